@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/yoke/common.h version_lines REGEX "^#define YOKE_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts . version)
+project(yoke VERSION ${version} DESCRIPTION "One job on every GPU of a machine, from ordinary host memory" LANGUAGES C)
+
+option(YOKE_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(YOKE_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(YOKE_WERROR "Treat warnings as errors" OFF)
+set(YOKE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
+include(GNUInstallDirs)
+
+# The build tree has the shape of an installed one, so the same relative paths serve both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
+
+include(cmake/toolkit.cmake)
+include(cmake/flags.cmake)
+
+add_subdirectory(src)
+add_subdirectory(src/cli)
+if(YOKE_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,25 @@
+# Language levels, warnings and sanitizers, for everything in this project.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+
+set(c_warnings
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wdouble-promotion -Wformat=2 -Wundef -Wvla
+    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers)
+set(cuda_warnings -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+if(YOKE_WERROR)
+  list(APPEND c_warnings -Werror)
+  list(APPEND cuda_warnings -Werror=all-warnings)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_warnings}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_warnings}>")
+
+if(YOKE_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${YOKE_SANITIZE})
+endif()
+
+# For bodies that call expf: gcc uses glibc's vector versions only under -ffast-math. It is a compile option alone,
+# since on a link line it would change the floating-point mode of the whole process.
+set(YOKE_FAST_MATH $<$<COMPILE_LANGUAGE:C>:-O3 -ffast-math> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O3,-ffast-math>)

@@ -1,0 +1,16 @@
+# Each example is built twice where it can be: as NAME by the best compiler there is, and as NAME-cpu by the C one.
+function(yoke_add_example name)
+  add_executable(${name}-cpu ${name}.c)
+  if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
+    add_executable(${name})
+    yoke_add_as_cuda(${name} ${name}.c)
+  else()
+    add_executable(${name} ${name}.c)
+  endif()
+  foreach(target ${name} ${name}-cpu)
+    target_compile_options(${target} PRIVATE ${YOKE_FAST_MATH})
+    target_link_libraries(${target} PRIVATE yoke m)
+  endforeach()
+endfunction()
+
+yoke_add_example(gaussian)

@@ -1,0 +1,46 @@
+/* A job is your function on a device's worker, with that device current. Runtime-API code, Thrust and cuBLAS work
+ * there as they are. A job ends when its stream has drained, after a failure too. */
+#ifndef YOKE_JOB_H
+#define YOKE_JOB_H
+
+#include <yoke/team.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct CUstream_st;
+
+/* Where a callback runs. Only the library makes these. */
+typedef struct yoke_place {
+    yoke_team *team;
+    struct CUstream_st *stream; /* a cudaStream_t, ordered with the default stream; NULL on the CPU */
+    int32_t device;             /* index in the team */
+    int32_t ordinal;            /* -1 on the CPU */
+} yoke_place;
+
+/* Queue work on place->stream and return 0, or an error code such as cudaGetLastError(). The code comes back to the
+ * waiting thread as YOKE_E_CALLBACK and yoke_last_code(). */
+typedef int (*yoke_job_fn)(const yoke_place *place, void *user);
+
+typedef struct yoke_job yoke_job;
+
+/* Runs fn on every device at once, and waits. It starts every callback or none, so they may meet at a barrier.
+ * Like all team-wide operations, it takes its turn after earlier ones and after the jobs submitted before it. */
+YOKE_API yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user);
+
+/* Queues fn on one device and returns at once. A device runs its jobs in order. *job is NULL after a failure. */
+YOKE_API yoke_status yoke_submit(yoke_team *team, int32_t device, yoke_job_fn fn, void *user, yoke_job **job);
+
+/* Waits for a job, frees it and returns its result. Call it once for each job; the team may be closed by then.
+ * Inside a callback it is refused, and the job stays valid. */
+YOKE_API yoke_status yoke_wait(yoke_job *job);
+
+/* A new block of device memory, alive until the work that this callback queues on place->stream is done. Call it on
+ * the callback's own thread. Returns NULL on failure. */
+YOKE_API void *yoke_scratch(const yoke_place *place, size_t bytes);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,101 @@
+/* One body for both kinds of device. A C or C++ compiler makes a CPU loop that it can vectorise; nvcc makes the GPU
+ * kernel too.
+ *
+ *     YOKE_KERNEL(scale, float, i, chunk, factor) {
+ *         ((float *)chunk->data[1])[i] = *factor * ((const float *)chunk->data[0])[i];
+ *     }
+ *
+ *     yoke_operand io[] = {yoke_in(x, sizeof *x), yoke_out(y, sizeof *y)};
+ *     yoke_map(team, &scale, &factor, n, io, 2, NULL);
+ *
+ * YOKE_KERNEL(name, type, i, chunk, user) defines `static const yoke_kernel name`. Without nvcc, name.gpu is NULL.
+ * In the body:
+ *   i      is a size_t that counts from the chunk's start; the item's index in the array is chunk->first + i.
+ *   chunk  is a const yoke_chunk *. Its place is host memory: do not read it on a GPU.
+ *   user   is a const type *, to a copy of the map's `user`, or to zeros if that is NULL. Keep the type under 3 KiB
+ *          and free of host pointers; yoke_shared carries tables.
+ *
+ * YOKE_FN marks a function that a body calls. YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX update an
+ * element of a yoke_accumulate operand, safely on both kinds.
+ *
+ * gcc vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */
+#ifndef YOKE_KERNEL_H
+#define YOKE_KERNEL_H
+
+#include <string.h>
+#include <yoke/map.h>
+
+/* Names that end in an underscore are not part of the interface. */
+#if defined(__GNUC__)
+#define YOKE_UNUSED_ __attribute__((unused))
+#define YOKE_INLINE_ __attribute__((always_inline)) inline
+#else
+#define YOKE_UNUSED_
+#define YOKE_INLINE_ inline
+#endif
+
+/* At -O2, gcc leaves alone any loop that needs a run-time overlap check or a remainder, which is every loop here. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12 && defined(__OPTIMIZE__)
+#define YOKE_VECTORISE_ __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic")))
+#else
+#define YOKE_VECTORISE_
+#endif
+
+#define YOKE_BODY_(name, type, i, chunk, user)                                                                         \
+    static YOKE_BOTH_ YOKE_INLINE_ void name##_body_(                                                                  \
+        const size_t i YOKE_UNUSED_, const yoke_chunk *const chunk YOKE_UNUSED_, type const *const user YOKE_UNUSED_)
+
+#define YOKE_COPY_USER_(type, copy, user)                                                                              \
+    type copy;                                                                                                         \
+    if (user)                                                                                                          \
+        memcpy((void *)&copy, user, sizeof copy);                                                                      \
+    else                                                                                                               \
+        memset((void *)&copy, 0, sizeof copy)
+
+/* The local copies tell the compiler that no store in the body changes a pointer or a parameter. */
+#define YOKE_CPU_(name, type)                                                                                          \
+    YOKE_VECTORISE_ static int name##_cpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                          \
+        const yoke_chunk yoke_local_ = *yoke_chunk_;                                                                   \
+        YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
+        for (size_t yoke_i_ = 0; yoke_i_ < yoke_local_.count; yoke_i_++)                                               \
+            name##_body_(yoke_i_, &yoke_local_, &yoke_copy_);                                                          \
+        return 0;                                                                                                      \
+    }
+
+#ifdef __CUDACC__
+#include <yoke/kernel_cuda.h>
+#else
+
+#define YOKE_BOTH_
+#define YOKE_GPU_(name, type)
+#define YOKE_GPU_NAME_(name) NULL
+
+/* A CPU lane has its accumulators to itself. */
+#define YOKE_UPDATE_(pointer, value, statement)                                                                        \
+    do {                                                                                                               \
+        __typeof__(*(pointer)) *const yoke_at_ = (pointer);                                                            \
+        const __typeof__(*(pointer)) yoke_value_ = (__typeof__(*(pointer) + 0))(value);                                \
+        statement;                                                                                                     \
+    } while (0)
+
+/* Signed sums wrap, as they do on a GPU, so they go through unsigned arithmetic. The test of 0.5 is constant. */
+#define YOKE_ADD(pointer, value)                                                                                       \
+    YOKE_UPDATE_(pointer, value,                                                                                       \
+                 *yoke_at_ = (__typeof__(*yoke_at_ + 0))0.5 > 0                                                        \
+                                 ? *yoke_at_ + yoke_value_                                                             \
+                                 : (__typeof__(*yoke_at_ + 0))((uint64_t)*yoke_at_ + (uint64_t)yoke_value_))
+#define YOKE_KEEP_MIN(pointer, value) YOKE_UPDATE_(pointer, value, if (yoke_value_ < *yoke_at_) *yoke_at_ = yoke_value_)
+#define YOKE_KEEP_MAX(pointer, value) YOKE_UPDATE_(pointer, value, if (yoke_value_ > *yoke_at_) *yoke_at_ = yoke_value_)
+
+#endif
+
+#define YOKE_FN static inline YOKE_BOTH_
+
+#define YOKE_KERNEL(name, type, i, chunk, user)                                                                        \
+    YOKE_BODY_(name, type, i, chunk, user);                                                                            \
+    YOKE_CPU_(name, type)                                                                                              \
+    YOKE_GPU_(name, type)                                                                                              \
+    static const yoke_kernel name = {YOKE_GPU_NAME_(name), name##_cpu_};                                               \
+    YOKE_BODY_(name, type, i, chunk, user)
+
+#endif

@@ -1,0 +1,37 @@
+# The layers, from the bottom up. Unit tests link these objects directly.
+add_library(yoke_objects OBJECT
+  base/failure.c base/log.c base/process.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
+  base/wait.c
+  topology/machine.c topology/quota.c topology/site.c
+  backend/cpu/cpu.c
+  team/admission.c team/device.c team/job.c team/lane.c team/ledger.c team/location.c team/memory.c team/roster.c
+  team/scratch.c team/team.c
+  transfer/copy.c transfer/host.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c transfer/transfer.c
+  map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/map.c map/operand.c map/plan.c map/reserve.c map/run.c)
+
+if(YOKE_HAS_CUDA)
+  target_sources(yoke_objects PRIVATE
+    backend/cuda/context.c backend/cuda/driver.c backend/cuda/operations.c backend/cuda/query.c)
+  target_include_directories(yoke_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  target_sources(yoke_objects PRIVATE backend/cuda/absent.c)
+endif()
+target_include_directories(yoke_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(yoke_objects PUBLIC PkgConfig::HWLOC Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(yoke_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+
+add_library(yoke SHARED)
+add_library(yoke::yoke ALIAS yoke)
+target_link_libraries(yoke PRIVATE yoke_objects)
+target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# Workers may still be asleep in this code when a program unloads it.
+target_link_options(yoke PRIVATE LINKER:-z,nodelete)
+set_target_properties(yoke PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")
+
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/yoke.pc.in yoke.pc @ONLY)
+
+install(TARGETS yoke)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/yoke TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/yoke.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,68 @@
+/* The one table of device operations. Any thread may call any of them, and all but `bind` leave its current context
+ * as it was. */
+#ifndef YOKE_BACKEND_BACKEND_H
+#define YOKE_BACKEND_BACKEND_H
+
+#include "base/failure.h"
+
+enum { BACKEND_ALIGNMENT = 256, BACKEND_UUID_SIZE = 48 };
+
+typedef struct CUstream_st backend_stream;
+typedef struct CUevent_st backend_event;
+
+typedef enum memory_kind { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
+
+/* A 2D copy. A 1D one has one row. */
+typedef struct copy_block {
+    char *to;
+    const char *from;
+    size_t width, rows; /* the width is in bytes */
+    size_t to_pitch, from_pitch;
+} copy_block;
+
+typedef enum event_state { EVENT_PENDING, EVENT_DONE, EVENT_FAILED } event_state;
+
+/* A GPU or the CPU. All the devices on one GPU, in every team, share one of these. */
+typedef struct processor {
+    const struct backend *backend;
+    int32_t ordinal; /* -1 for the CPU */
+    size_t memory_total;
+    char label[16]; /* "GPU 0", for messages */
+    char name[128], uuid[BACKEND_UUID_SIZE], bus_id[32];
+} processor;
+
+typedef struct backend {
+    void (*close)(processor *p);
+    /* Fails with YOKE_E_STATE once the processor has faulted or been reset. */
+    bool (*check)(processor *p, failure *why);
+    /* Makes it current on a thread of ours, for good. */
+    bool (*bind)(processor *p, failure *why);
+
+    bool (*memory_available)(processor *p, size_t *bytes, failure *why);
+    /* Of MEMORY_DEVICE or MEMORY_PINNED. */
+    void *(*allocate)(processor *p, memory_kind kind, size_t bytes, failure *why);
+    void (*release)(processor *p, memory_kind kind, void *memory);
+
+    /* The rest are NULL for the CPU, which does its work at once and has nothing to queue. */
+
+    /* A blocking stream is ordered with the default stream. */
+    backend_stream *(*stream_create)(processor *p, bool blocking, failure *why);
+    void (*stream_destroy)(processor *p, backend_stream *stream);
+    bool (*stream_follow)(processor *p, backend_stream *stream, backend_event *event, failure *why);
+    /* For when events have failed: returns once nothing on the stream can still run. */
+    void (*stream_settle)(processor *p, backend_stream *stream);
+
+    backend_event *(*event_create)(processor *p, failure *why);
+    void (*event_destroy)(processor *p, backend_event *event);
+    bool (*event_record)(processor *p, backend_event *event, backend_stream *stream, failure *why);
+    event_state (*event_poll)(processor *p, backend_event *event, failure *why);
+
+    /* Queues a copy. Neither end is pageable or on another GPU. */
+    bool (*copy)(processor *p, backend_stream *stream, const copy_block *block, failure *why);
+} backend;
+
+static inline bool processor_is_gpu(const processor *p) {
+    return p->ordinal >= 0;
+}
+
+#endif

@@ -1,0 +1,72 @@
+#include "backend/cpu/cpu.h"
+
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "topology/site.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static size_t bytes_in_pages(int which) {
+    return size_multiply((size_t)sysconf(which), (size_t)sysconf(_SC_PAGESIZE));
+}
+
+static void cpu_close(processor *p) {
+    free(p);
+}
+
+/* The CPU is always healthy and always current. */
+static bool cpu_is_ready(processor *p, failure *why) {
+    (void)p, (void)why;
+    return true;
+}
+
+/* MemAvailable counts the page cache, which the kernel gives up on demand; sysconf does not. */
+static bool cpu_memory_available(processor *p, size_t *bytes, failure *why) {
+    static const char key[] = "MemAvailable:";
+    (void)p, (void)why;
+    *bytes = bytes_in_pages(_SC_AVPHYS_PAGES);
+    FILE *const file = fopen("/proc/meminfo", "re");
+    if (file) {
+        for (char line[128]; fgets(line, sizeof line, file);)
+            if (strncmp(line, key, strlen(key)) == 0 && text_to_bytes(text_of(line + strlen(key)), bytes))
+                break;
+        (void)fclose(file);
+    }
+    return true;
+}
+
+static void *cpu_allocate(processor *p, memory_kind kind, size_t bytes, failure *why) {
+    void *memory = NULL;
+    (void)kind;
+    if (bytes <= p->memory_total && posix_memalign(&memory, BACKEND_ALIGNMENT, bytes) == 0)
+        return memory;
+    failure_set(why, YOKE_E_MEMORY, 0, "the host has no room for %s; free some memory or ask for less",
+                text_show_bytes(bytes).string);
+    return NULL;
+}
+
+static void cpu_release(processor *p, memory_kind kind, void *memory) {
+    (void)p, (void)kind;
+    free(memory);
+}
+
+processor *cpu_open(failure *why) {
+    static const backend table = {
+        .close = cpu_close,
+        .check = cpu_is_ready,
+        .bind = cpu_is_ready,
+        .memory_available = cpu_memory_available,
+        .allocate = cpu_allocate,
+        .release = cpu_release,
+    };
+    processor *const p = failure_calloc(1, sizeof *p, why);
+    if (p) {
+        *p = (processor){
+            .backend = &table, .ordinal = -1, .memory_total = bytes_in_pages(_SC_PHYS_PAGES), .label = "the CPU"};
+        (void)snprintf(p->name, sizeof p->name, "%s", site_cpu_name());
+    }
+    return p;
+}

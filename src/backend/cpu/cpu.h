@@ -1,0 +1,9 @@
+/* The CPU back end: its "device memory" is host memory. */
+#ifndef YOKE_BACKEND_CPU_H
+#define YOKE_BACKEND_CPU_H
+
+#include "backend/backend.h"
+
+processor *cpu_open(failure *why);
+
+#endif

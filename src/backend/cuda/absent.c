@@ -1,0 +1,29 @@
+/* The CUDA back end of a build without the toolkit: it has no GPUs, and says why. */
+#include "backend/cuda/gpu.h"
+
+static bool refuse(failure *why) {
+    return FAIL(why, YOKE_E_NO_DEVICE, "this build of yoke is CPU-only; install the CUDA toolkit and build it again");
+}
+
+bool gpu_count(int32_t *count, failure *why) {
+    *count = 0;
+    return refuse(why);
+}
+
+bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
+    (void)ordinal;
+    uuid[0] = '\0';
+    return refuse(why);
+}
+
+processor *gpu_open(int32_t ordinal, failure *why) {
+    (void)ordinal;
+    refuse(why);
+    return NULL;
+}
+
+bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
+    (void)pointer, (void)why;
+    *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};
+    return true;
+}

@@ -1,0 +1,177 @@
+#include "backend/cuda/context.h"
+
+#include "backend/cuda/gpu.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A forked child never gets this far once its parent has, so it cannot find the lock held. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static context *open_contexts;
+
+static bool report(context *c, CUresult result, const char *action, failure *why) {
+    CUresult none = CUDA_SUCCESS;
+    if (driver_is_fatal(result))
+        atomic_compare_exchange_strong(&c->fault, &none, result);
+    return driver_check(result, c->base.label, action, why);
+}
+
+static bool was_reset(const context *c) {
+    unsigned long long id = 0;
+    const CUresult result = cu.CtxGetId(c->handle, &id);
+    return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_DEINITIALIZED ||
+           (result == CUDA_SUCCESS && id != c->id);
+}
+
+static bool refuse_after_reset(const context *c, failure *why) {
+    return FAIL(why, YOKE_E_STATE,
+                "%s was reset (by cudaDeviceReset) after this team opened; close it and open a new one", c->base.label);
+}
+
+bool context_check(processor *p, failure *why) {
+    context *const c = context_of(p);
+    if (was_reset(c))
+        return refuse_after_reset(c, why);
+    if (c->fault == CUDA_SUCCESS)
+        return true;
+    failure_set(
+        why, YOKE_E_STATE, (int32_t)c->fault,
+        "an earlier fatal error on %s (CUDA error %d) disabled this team; fix its cause and restart the process",
+        p->label, (int)c->fault);
+    return false;
+}
+
+/* While any thread captures a graph in the global mode, an allocation or an event query on any other thread ruins the
+ * capture, unless that thread is in the relaxed mode. */
+static CUresult relax_capture(CUstreamCaptureMode *previous) {
+    *previous = CU_STREAM_CAPTURE_MODE_RELAXED;
+    return cu.ThreadExchangeStreamCaptureMode(previous);
+}
+
+bool context_bind(processor *p, failure *why) {
+    context *const c = context_of(p);
+    CUstreamCaptureMode previous;
+    CUresult result = cu.CtxSetCurrent(c->handle);
+    if (result == CUDA_SUCCESS)
+        result = relax_capture(&previous);
+    /* The worker's next callback could run on the wrong GPU, so none may run. */
+    if (result != CUDA_SUCCESS && c->fault == CUDA_SUCCESS)
+        c->fault = result;
+    return report(c, result, "make its context current", why);
+}
+
+bool context_enter(context_visit *visit, processor *p, failure *why) {
+    context *const c = visit->c = context_of(p);
+    if (was_reset(c))
+        return refuse_after_reset(c, why);
+    if (!report(c, relax_capture(&visit->capture_mode), "set the capture mode", why))
+        return false;
+    if (report(c, cu.CtxPushCurrent(c->handle), "make its context current", why))
+        return true;
+    cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
+    return false;
+}
+
+bool context_leave(context_visit *visit, CUresult result, const char *action, failure *why) {
+    /* Undoing what just succeeded has no failure that we could act on. */
+    CUcontext popped;
+    cu.CtxPopCurrent(&popped);
+    cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
+    return report(visit->c, result, action, why);
+}
+
+static bool describe(context *c, int *compute_mode, failure *why) {
+    processor *const p = &c->base;
+    int pitch = 0;
+    CUresult result = cu.DeviceGet(&c->device, p->ordinal);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetName(p->name, (int)sizeof p->name, c->device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetPCIBusId(p->bus_id, (int)sizeof p->bus_id, c->device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceTotalMem(&p->memory_total, c->device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetAttribute(&pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH, c->device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetAttribute(compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, c->device);
+    c->most_pitch = (size_t)pitch;
+    /* The driver's hexadecimal is upper case; Linux's and hwloc's is lower. */
+    for (char *digit = p->bus_id; *digit; digit++)
+        if (*digit >= 'A' && *digit <= 'F')
+            *digit = (char)(*digit - 'A' + 'a');
+    return report(c, result, "read its properties", why) && gpu_uuid(p->ordinal, p->uuid, why);
+}
+
+/* Drivers disagree on the error for a GPU that is taken, so the compute mode explains it. */
+static bool retain(context *c, int compute_mode, failure *why) {
+    if (compute_mode == CU_COMPUTEMODE_PROHIBITED)
+        return FAIL(why, YOKE_E_NO_DEVICE,
+                    "%s is in prohibited compute mode; use another GPU, or have an administrator change the mode",
+                    c->base.label);
+    CUcontext handle;
+    const CUresult result = cu.DevicePrimaryCtxRetain(&handle, c->device);
+    if (result != CUDA_SUCCESS && compute_mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS) {
+        failure_set(why, YOKE_E_NO_DEVICE, (int32_t)result,
+                    "%s is in exclusive mode and another process holds it; use another GPU, or wait for that process",
+                    c->base.label);
+        return false;
+    }
+    if (!report(c, result, "create its context", why))
+        return false;
+    c->handle = handle;
+    return report(c, cu.CtxGetId(c->handle, &c->id), "identify its context", why);
+}
+
+static void destroy(context *c) {
+    CUstreamCaptureMode mode;
+    if (c->handle) {
+        const bool relaxed = relax_capture(&mode) == CUDA_SUCCESS;
+        cu.DevicePrimaryCtxRelease(c->device);
+        if (relaxed)
+            cu.ThreadExchangeStreamCaptureMode(&mode);
+    }
+    free(c);
+}
+
+static context *create(int32_t ordinal, const backend *table, failure *why) {
+    context *const c = failure_calloc(1, sizeof *c, why);
+    if (!c)
+        return NULL;
+    c->base = (processor){.backend = table, .ordinal = ordinal};
+    (void)snprintf(c->base.label, sizeof c->base.label, "GPU %d", ordinal);
+    int compute_mode = CU_COMPUTEMODE_DEFAULT;
+    if (!describe(c, &compute_mode, why) || !retain(c, compute_mode, why)) {
+        destroy(c);
+        return NULL;
+    }
+    c->next = open_contexts;
+    open_contexts = c;
+    return c;
+}
+
+context *context_open(int32_t ordinal, const backend *table, failure *why) {
+    pthread_mutex_lock(&lock);
+    context *c = open_contexts;
+    while (c && !(c->base.ordinal == ordinal && context_check(&c->base, NULL)))
+        c = c->next;
+    if (!c)
+        c = create(ordinal, table, why);
+    if (c)
+        c->users++;
+    pthread_mutex_unlock(&lock);
+    return c;
+}
+
+void context_close(processor *p) {
+    context *const c = context_of(p);
+    pthread_mutex_lock(&lock);
+    if (--c->users == 0) {
+        context **link = &open_contexts;
+        while (*link != c)
+            link = &(*link)->next;
+        *link = c->next;
+        destroy(c);
+    }
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,39 @@
+/* A GPU's primary context, and how to work in it on a thread that belongs to the program. */
+#ifndef YOKE_BACKEND_CUDA_CONTEXT_H
+#define YOKE_BACKEND_CUDA_CONTEXT_H
+
+#include "backend/backend.h"
+#include "backend/cuda/driver.h"
+
+typedef struct context {
+    processor base;
+    CUdevice device;
+    CUcontext handle;
+    unsigned long long id; /* cudaDeviceReset reuses the handle, but not the id */
+    size_t most_pitch;
+    _Atomic CUresult fault; /* the first fatal error */
+    size_t users;
+    struct context *next;
+} context;
+
+static inline context *context_of(processor *p) {
+    return (context *)p;
+}
+
+/* Shares the GPU's context if it is open and healthy. A new one gets `table` as its back end. */
+context *context_open(int32_t ordinal, const backend *table, failure *why);
+void context_close(processor *p);
+bool context_check(processor *p, failure *why);
+bool context_bind(processor *p, failure *why);
+
+/* Driver calls go between these two. Entering fails after a reset, when the handles that we hold are dangling.
+ * Leaving takes the calls' result and a phrase for them, and returns whether all went well. */
+typedef struct context_visit {
+    context *c;
+    CUstreamCaptureMode capture_mode;
+} context_visit;
+
+bool context_enter(context_visit *visit, processor *p, failure *why);
+bool context_leave(context_visit *visit, CUresult result, const char *action, failure *why);
+
+#endif

@@ -1,0 +1,171 @@
+#include "backend/cuda/driver.h"
+
+#include "base/arithmetic.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIBRARY "libcuda.so.1"
+
+driver_table cu;
+
+static atomic_bool table_ready;
+static _Atomic uint32_t started_in; /* the process generation that initialised the driver, or 0 */
+
+bool driver_is_fatal(CUresult result) {
+    return result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+           result == 226 /* CONTAINED, which older headers lack */ || result == CUDA_ERROR_ILLEGAL_ADDRESS ||
+           result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+bool driver_check(CUresult result, const char *subject, const char *action, failure *why) {
+    if (result == CUDA_SUCCESS)
+        return true;
+    const char *name = NULL;
+    if (cu.GetErrorName(result, &name) != CUDA_SUCCESS || !name)
+        name = "an unknown CUDA error";
+
+    const bool full = result == CUDA_ERROR_OUT_OF_MEMORY;
+    const char *const remedy =
+        full ? "free some memory or ask for less"
+        : driver_is_fatal(result)
+            ? "a kernel or the GPU faulted: find the fault with compute-sanitizer, and restart the process"
+            : "check the GPU with nvidia-smi and the kernel log";
+    failure_set(why, full ? YOKE_E_MEMORY : YOKE_E_DEVICE, (int32_t)result, "%s: cannot %s: %s (%d); %s", subject,
+                action, name, (int)result, remedy);
+    return false;
+}
+
+static bool refuse_after_fork(failure *why) {
+    return FAIL(why, YOKE_E_STATE,
+                "this process was forked after its parent started CUDA, so it can use no GPU; fork before that, exec "
+                "in the child, or open a team of \"cpu\"");
+}
+
+static bool refuse_start(CUresult result, failure *why) {
+    const char *const visible = getenv("CUDA_VISIBLE_DEVICES");
+    const char *cause;
+    switch (result) {
+    case CUDA_ERROR_NOT_INITIALIZED:
+        return refuse_after_fork(why);
+    case CUDA_ERROR_STUB_LIBRARY:
+        cause = "the " LIBRARY " that was found is the toolkit's stub; install the NVIDIA driver, and take the stubs "
+                "folder off the library path";
+        break;
+    case CUDA_ERROR_NO_DEVICE:
+        if (visible) {
+            failure_set(why, YOKE_E_NO_DEVICE, (int32_t)result,
+                        "the driver sees no GPU, and CUDA_VISIBLE_DEVICES is %s; unset or correct it",
+                        text_quote(text_of(visible)).string);
+            return false;
+        }
+        cause = "the driver sees no GPU; check nvidia-smi, and that a container was given the GPUs";
+        break;
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+        cause = "the machine's GPUs are not ready; start nvidia-fabricmanager";
+        break;
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+        cause = "the driver's library and its kernel module differ in version; reboot, or reinstall the driver";
+        break;
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+        cause = "the forward-compatibility driver does not support this GPU; take its folder off the library path";
+        break;
+    default:
+        cause = "the driver does not start; check nvidia-smi and the kernel log";
+    }
+    failure_set(why, YOKE_E_NO_DEVICE, (int32_t)result, "%s (CUDA error %d)", cause, (int)result);
+    if (result != CUDA_ERROR_STUB_LIBRARY && result != CUDA_ERROR_NO_DEVICE)
+        log_write(LOG_WARNING, "%s (CUDA error %d)", cause, (int)result);
+    return false;
+}
+
+static bool fill_table(void *library, failure *why) {
+    static const struct {
+        const char *name;
+        int version;
+        size_t offset;
+    } functions[] = {
+#define DRIVER_ROW(name, version) {"cu" #name, version, offsetof(driver_table, name)},
+        DRIVER_FUNCTIONS(DRIVER_ROW)
+#undef DRIVER_ROW
+    };
+    static const char too_old[] = "the NVIDIA driver lacks %s; upgrade it to one for CUDA 12 or later";
+
+    PFN_cuGetProcAddress_v12000 look_up;
+    void *address = dlsym(library, "cuGetProcAddress_v2");
+    if (!address)
+        return FAIL(why, YOKE_E_NO_DEVICE, too_old, "cuGetProcAddress_v2");
+    memcpy(&look_up, &address, sizeof look_up);
+
+    driver_table table;
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        address = NULL;
+        const CUresult result =
+            look_up(functions[i].name, &address, functions[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
+        if (result != CUDA_SUCCESS)
+            return refuse_start(result, why);
+        if (!address)
+            return FAIL(why, YOKE_E_NO_DEVICE, too_old, functions[i].name);
+        memcpy((char *)&table + functions[i].offset, &address, sizeof address);
+    }
+    process_lock();
+    if (!table_ready)
+        cu = table;
+    table_ready = true;
+    process_unlock();
+    return true;
+}
+
+/* The library is never closed: the driver does not survive being unloaded. */
+static bool open_library(int flags, failure *why) {
+    if (table_ready)
+        return true;
+    void *const library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | flags);
+    if (library)
+        return fill_table(library, why);
+    return FAIL(why, YOKE_E_NO_DEVICE, "there is no NVIDIA driver (%s); install one, or put it on the library path",
+                text_quote(text_of(dlerror())).string);
+}
+
+static bool started_before_fork(void) {
+    return started_in != 0 && started_in != process_generation();
+}
+
+bool driver_start(failure *why) {
+    if (started_before_fork())
+        return refuse_after_fork(why);
+    if (!open_library(0, why))
+        return false;
+    const CUresult result = cu.Init(0);
+    if (result != CUDA_SUCCESS)
+        return refuse_start(result, why);
+    started_in = process_generation();
+    return true;
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+bool driver_is_present(void) {
+    static _Atomic unsigned long long searched_at;
+    /* A forked child cannot use its parent's GPU memory, and may have inherited the loader's lock held. */
+    if (process_generation() > 1 && started_in != process_generation())
+        return false;
+    if (table_ready)
+        return true;
+    /* dlopen searches the disk even with RTLD_NOLOAD, so ask again only after some library has been loaded. */
+    unsigned long long loads = 0;
+    dl_iterate_phdr(read_load_count, &loads);
+    if (searched_at != loads && !open_library(RTLD_NOLOAD, NULL))
+        searched_at = loads;
+    return table_ready;
+}

@@ -1,0 +1,24 @@
+/* The CUDA back end, as the layers above see it. A build without the toolkit has absent.c behind this header. */
+#ifndef YOKE_BACKEND_CUDA_GPU_H
+#define YOKE_BACKEND_CUDA_GPU_H
+
+#include "backend/backend.h"
+
+/* Starts the driver. Fails with YOKE_E_NO_DEVICE where there is no GPU to count. Call it before the next two. */
+bool gpu_count(int32_t *count, failure *why);
+
+/* As nvidia-smi spells it. It creates no context. */
+bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why);
+
+processor *gpu_open(int32_t ordinal, failure *why);
+
+typedef struct gpu_allocation {
+    memory_kind kind;
+    int32_t ordinal;   /* for device memory */
+    size_t bytes_left; /* from the pointer to the end of its allocation; SIZE_MAX for pageable memory */
+} gpu_allocation;
+
+/* What the driver knows of a pointer. It never starts the driver: in a process without one, all memory is pageable. */
+bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why);
+
+#endif

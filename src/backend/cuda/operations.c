@@ -1,0 +1,137 @@
+/* The back end's table: each operation is a driver call inside a visit to the context. */
+#include "backend/cuda/context.h"
+#include "backend/cuda/gpu.h"
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* Evaluates to whether `call` succeeded. */
+#define IN_CONTEXT(visit, p, call, action, why)                                                                        \
+    (context_enter(visit, p, why) && context_leave(visit, call, action, why))
+
+static bool memory_available(processor *p, size_t *bytes, failure *why) {
+    context_visit visit;
+    size_t total;
+    return IN_CONTEXT(&visit, p, cu.MemGetInfo(bytes, &total), "read its free memory", why);
+}
+
+static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why) {
+    context_visit visit;
+    char action[160];
+    (void)snprintf(action, sizeof action, "allocate %s of %s memory", text_show_bytes(bytes).string,
+                   kind == MEMORY_PINNED ? "pinned host" : "device");
+    if (kind == MEMORY_PINNED) {
+        void *memory = NULL;
+        return IN_CONTEXT(&visit, p, cu.MemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE), action, why) ? memory
+                                                                                                             : NULL;
+    }
+    CUdeviceptr address = 0;
+    return IN_CONTEXT(&visit, p, cu.MemAlloc(&address, bytes), action, why) ? (void *)address : NULL;
+}
+
+static void release(processor *p, memory_kind kind, void *memory) {
+    context_visit visit;
+    (void)IN_CONTEXT(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory),
+                     "free memory", NULL);
+}
+
+static backend_stream *stream_create(processor *p, bool blocking, failure *why) {
+    context_visit visit;
+    CUstream stream = NULL;
+    const unsigned flags = blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+    return IN_CONTEXT(&visit, p, cu.StreamCreate(&stream, flags), "create a stream", why) ? stream : NULL;
+}
+
+static void stream_destroy(processor *p, backend_stream *stream) {
+    context_visit visit;
+    (void)IN_CONTEXT(&visit, p, cu.StreamDestroy(stream), "destroy a stream", NULL);
+}
+
+static bool stream_follow(processor *p, backend_stream *stream, backend_event *event, failure *why) {
+    context_visit visit;
+    return IN_CONTEXT(&visit, p, cu.StreamWaitEvent(stream, event, 0), "order two streams", why);
+}
+
+static void stream_settle(processor *p, backend_stream *stream) {
+    context_visit visit;
+    (void)IN_CONTEXT(&visit, p, cu.StreamSynchronize(stream), "wait for a stream", NULL);
+}
+
+static backend_event *event_create(processor *p, failure *why) {
+    context_visit visit;
+    CUevent event = NULL;
+    return IN_CONTEXT(&visit, p, cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event", why) ? event
+                                                                                                          : NULL;
+}
+
+static void event_destroy(processor *p, backend_event *event) {
+    context_visit visit;
+    (void)IN_CONTEXT(&visit, p, cu.EventDestroy(event), "destroy an event", NULL);
+}
+
+static bool event_record(processor *p, backend_event *event, backend_stream *stream, failure *why) {
+    context_visit visit;
+    return IN_CONTEXT(&visit, p, cu.EventRecord(event, stream), "record an event", why);
+}
+
+static event_state event_poll(processor *p, backend_event *event, failure *why) {
+    context_visit visit;
+    if (!context_enter(&visit, p, why))
+        return EVENT_FAILED;
+    const CUresult result = cu.EventQuery(event);
+    const bool pending = result == CUDA_ERROR_NOT_READY;
+    if (!context_leave(&visit, pending ? CUDA_SUCCESS : result, "finish its work", why))
+        return EVENT_FAILED;
+    return pending ? EVENT_PENDING : EVENT_DONE;
+}
+
+static CUresult queue_copy(const context *c, CUstream stream, const copy_block *block) {
+    const CUdeviceptr to = (CUdeviceptr)block->to, from = (CUdeviceptr)block->from;
+    if (block->rows > 1 && block->to_pitch <= c->most_pitch && block->from_pitch <= c->most_pitch) {
+        const CUDA_MEMCPY2D whole = {
+            .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+            .srcDevice = from,
+            .srcPitch = block->from_pitch,
+            .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+            .dstDevice = to,
+            .dstPitch = block->to_pitch,
+            .WidthInBytes = block->width,
+            .Height = block->rows,
+        };
+        /* Within one GPU, the driver may refuse a pitch that it did not choose. */
+        const CUresult result = cu.Memcpy2DAsync(&whole, stream);
+        if (result != CUDA_ERROR_INVALID_VALUE)
+            return result;
+    }
+    CUresult result = CUDA_SUCCESS;
+    for (size_t row = 0; row < block->rows && result == CUDA_SUCCESS; row++)
+        result = cu.MemcpyAsync(to + row * block->to_pitch, from + row * block->from_pitch, block->width, stream);
+    return result;
+}
+
+static bool copy(processor *p, backend_stream *stream, const copy_block *block, failure *why) {
+    context_visit visit;
+    return IN_CONTEXT(&visit, p, queue_copy(context_of(p), stream, block), "queue a copy", why);
+}
+
+processor *gpu_open(int32_t ordinal, failure *why) {
+    static const backend table = {
+        .close = context_close,
+        .check = context_check,
+        .bind = context_bind,
+        .memory_available = memory_available,
+        .allocate = allocate,
+        .release = release,
+        .stream_create = stream_create,
+        .stream_destroy = stream_destroy,
+        .stream_follow = stream_follow,
+        .stream_settle = stream_settle,
+        .event_create = event_create,
+        .event_destroy = event_destroy,
+        .event_record = event_record,
+        .event_poll = event_poll,
+        .copy = copy,
+    };
+    context *const c = context_open(ordinal, &table, why);
+    return c ? &c->base : NULL;
+}

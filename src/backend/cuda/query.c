@@ -1,0 +1,60 @@
+/* What the driver can tell without a context. */
+#include "backend/cuda/driver.h"
+#include "backend/cuda/gpu.h"
+#include "base/arithmetic.h"
+
+#include <stdio.h>
+
+bool gpu_count(int32_t *count, failure *why) {
+    *count = 0;
+    if (!driver_start(why) || !driver_check(cu.DeviceGetCount(count), "the driver", "count the GPUs", why))
+        return false;
+    return *count > 0 ||
+           FAIL(why, YOKE_E_NO_DEVICE, "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+}
+
+bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
+    CUdevice device;
+    CUuuid raw = {{0}};
+    CUresult result = cu.DeviceGet(&device, ordinal);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetUuid(&raw, device);
+    if (!driver_check(result, "the driver", "read a GPU's UUID", why))
+        return false;
+    size_t used = (size_t)snprintf(uuid, BACKEND_UUID_SIZE, "GPU");
+    for (size_t i = 0; i < sizeof raw.bytes; i++) {
+        const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        used += (size_t)snprintf(uuid + used, BACKEND_UUID_SIZE - used, "%s%02x", starts_group ? "-" : "",
+                                 (unsigned char)raw.bytes[i]);
+    }
+    return true;
+}
+
+bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
+    *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};
+    if (!driver_is_present())
+        return true;
+
+    unsigned type = 0, managed = 0;
+    int ordinal = -1;
+    CUdeviceptr start = 0;
+    size_t bytes = 0;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&type, &managed, &ordinal, &start, &bytes};
+    const CUresult result = cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, (CUdeviceptr)pointer);
+    if (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_NO_DEVICE)
+        return true;
+    if (!driver_check(result, "the driver", "look up a pointer", why))
+        return false;
+
+    if (type != 0) {
+        found->kind = managed ? MEMORY_MANAGED : type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
+        found->ordinal = ordinal;
+        /* Where registered memory has another address on the device, the range may be given in those terms. */
+        const size_t offset = (CUdeviceptr)pointer - start;
+        found->bytes_left = offset < bytes ? bytes - offset : found->kind == MEMORY_PINNED ? 0 : SIZE_MAX;
+    }
+    return true;
+}

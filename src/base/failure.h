@@ -1,0 +1,44 @@
+/* A failure is a fixed-size record, so that failing allocates nothing and a record can pass between threads.
+ *
+ * A function that can fail takes one as its last argument, and returns false or NULL once it has filled it in. The
+ * first cause stays, so clean-up code may keep passing the same record. NULL discards the failure. */
+#ifndef YOKE_BASE_FAILURE_H
+#define YOKE_BASE_FAILURE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <yoke/status.h>
+
+typedef struct failure {
+    yoke_status status;
+    int32_t code;
+    char text[440];
+} failure;
+
+__attribute__((format(printf, 4, 5))) void failure_set(failure *why, yoke_status status, int32_t code,
+                                                       const char *format, ...);
+
+/* For `return FAIL(why, YOKE_E_ARGUMENT, "cause; remedy")`. */
+#define FAIL(why, status, ...) (failure_set(why, status, 0, __VA_ARGS__), false)
+
+/* calloc that reports. */
+void *failure_calloc(size_t count, size_t size, failure *why);
+
+/* Passes on `cause`, if it holds a failure. Returns whether it was empty. */
+bool failure_merge(failure *why, const failure *cause);
+
+/* For a failure after writing began: replaces a status that promises untouched outputs. */
+void failure_taint(failure *why);
+
+/* Ends a public call: makes a failure this thread's last error, and returns the status. */
+yoke_status failure_publish(const failure *why, const char *operation);
+
+/* Keeps the first failure of several threads. Read `record` only after joining them. */
+typedef struct failure_race {
+    atomic_bool decided;
+    failure record;
+} failure_race;
+
+void failure_race_enter(failure_race *race, const failure *cause);
+
+#endif

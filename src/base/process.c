@@ -1,0 +1,52 @@
+#include "base/process.h"
+
+#include "base/arithmetic.h"
+#include "base/wait.h"
+
+#include <signal.h>
+
+static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint32_t generation = 1;
+
+void process_lock(void) {
+    wait_lock(&tables);
+}
+
+void process_unlock(void) {
+    pthread_mutex_unlock(&tables);
+}
+
+static void enter_child(void) {
+    generation++;
+    process_unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(process_lock, process_unlock, enter_child);
+}
+
+uint32_t process_generation(void) {
+    return generation;
+}
+
+bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {
+    /* A fault in a callback must still reach the program's handler. */
+    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(synchronous); i++)
+        sigdelset(&blocked, synchronous[i]);
+
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    const int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (error != 0) {
+        failure_set(why, YOKE_E_MEMORY, error,
+                    "the system refused another thread (error %d); raise the limit on processes (ulimit -u) or on "
+                    "memory (ulimit -v)",
+                    error);
+        return false;
+    }
+    pthread_setname_np(*thread, name);
+    return true;
+}

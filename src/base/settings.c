@@ -1,0 +1,117 @@
+#include "base/settings.h"
+
+#include "base/arithmetic.h"
+#include "base/log.h"
+#include "base/sized.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_COPY_THREADS = 1024 };
+
+typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, LOG, VARIABLE_COUNT } variable;
+
+static const char *const names[VARIABLE_COUNT] = {
+    [DEVICES] = "YOKE_DEVICES",
+    [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",
+    [COPY_THREADS] = "YOKE_COPY_THREADS",
+    [LOG] = "YOKE_LOG",
+};
+
+static text value_of(variable which) {
+    return text_of(getenv(names[which]));
+}
+
+static bool refuse(variable which, const char *wanted, failure *why) {
+    return FAIL(why, YOKE_E_ARGUMENT, "%s is %s; set it to %s", names[which], text_quote(value_of(which)).string,
+                wanted);
+}
+
+static bool read_log_level(failure *why) {
+    static const struct {
+        const char *word;
+        log_level level;
+    } levels[] = {{"", LOG_OFF},      {"off", LOG_OFF},    {"warn", LOG_WARNING}, {"warning", LOG_WARNING},
+                  {"info", LOG_INFO}, {"debug", LOG_DEBUG}};
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        if (text_is(value_of(LOG), levels[i].word)) {
+            log_set_level(levels[i].level);
+            return true;
+        }
+    return refuse(LOG, "off, warn, info or debug", why);
+}
+
+/* Levenshtein's distance, one row at a time. */
+static size_t edit_distance(text typed, const char *name) {
+    size_t row[32];
+    const size_t length = size_min(strlen(name), COUNT_OF(row) - 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < typed.length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const size_t replaced = diagonal + !text_is_prefix_of((text){typed.start + i, 1}, name + j - 1);
+            diagonal = row[j];
+            row[j] = size_min(replaced, size_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static void warn_of_unknown_variables(void) {
+    for (char *const *entry = environ; entry && *entry; entry++) {
+        const text typed = {*entry, strcspn(*entry, "=")};
+        if (!text_starts_with(typed, "YOKE_"))
+            continue;
+        const char *nearest = names[0];
+        for (size_t i = 1; i < VARIABLE_COUNT; i++)
+            if (edit_distance(typed, names[i]) < edit_distance(typed, nearest))
+                nearest = names[i];
+        if (typed.length != strlen(nearest) || memcmp(typed.start, nearest, typed.length) != 0)
+            log_write(LOG_WARNING, "the variable %s is not a setting and is ignored; did you mean %s?",
+                      text_quote(typed).string, nearest);
+    }
+}
+
+static bool read_device_memory(size_t *bytes, failure *why) {
+    const text value = value_of(DEVICE_MEMORY);
+    if (*bytes == 0 && value.length > 0 && !text_to_bytes(value, bytes))
+        return refuse(DEVICE_MEMORY, "a size such as 512M or 1.5GiB", why);
+    if (*bytes == 0)
+        *bytes = SIZE_MAX;
+    return true;
+}
+
+static bool read_copy_threads(size_t *count, failure *why) {
+    const text value = value_of(COPY_THREADS);
+    if (*count > MOST_COPY_THREADS)
+        return FAIL(why, YOKE_E_ARGUMENT, "options.copy_threads is %zu; the most is %d", *count, MOST_COPY_THREADS);
+    if (*count == 0 && value.length > 0 && (!text_to_count(value, count) || *count > MOST_COPY_THREADS))
+        return refuse(COPY_THREADS, "a whole number from 1 to 1024, or 0 for the default", why);
+    return true;
+}
+
+bool settings_read(settings *read, const yoke_options *given, failure *why) {
+    yoke_options options;
+    if (!read_log_level(why))
+        return false;
+    warn_of_unknown_variables();
+    if (!sized_read(&options, sizeof options, given, "yoke_options", why))
+        return false;
+
+    const uint64_t unknown = options.flags & ~(uint64_t)(YOKE_NO_PEER | YOKE_REPRODUCIBLE);
+    if (unknown != 0)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "options.flags has the unknown bits 0x%" PRIx64 "; a team takes YOKE_NO_PEER and YOKE_REPRODUCIBLE",
+                    unknown);
+
+    *read = (settings){text_of(options.devices), "options.devices", options.device_memory, options.copy_threads,
+                       options.flags};
+    if (read->devices.length == 0) {
+        read->devices = value_of(DEVICES);
+        read->devices_origin = names[DEVICES];
+    }
+    return read_device_memory(&read->device_memory, why) && read_copy_threads(&read->copy_threads, why);
+}

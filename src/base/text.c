@@ -1,0 +1,123 @@
+#include "base/text.h"
+
+#include "base/arithmetic.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static int lower(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+text text_trim(const char *start, size_t length) {
+    while (length > 0 && is_space(*start))
+        start++, length--;
+    while (length > 0 && is_space(start[length - 1]))
+        length--;
+    return (text){start, length};
+}
+
+text text_of(const char *string) {
+    return string ? text_trim(string, strlen(string)) : (text){"", 0};
+}
+
+bool text_is_prefix_of(text given, const char *word) {
+    for (size_t i = 0; i < given.length; i++)
+        if (lower(given.start[i]) != lower(word[i]))
+            return false;
+    return true;
+}
+
+bool text_is(text given, const char *word) {
+    return given.length == strlen(word) && text_is_prefix_of(given, word);
+}
+
+bool text_starts_with(text given, const char *prefix) {
+    return text_is((text){given.start, size_min(given.length, strlen(prefix))}, prefix);
+}
+
+static text take_digits(text *rest) {
+    text digits = {rest->start, 0};
+    while (digits.length < rest->length && is_digit(digits.start[digits.length]))
+        digits.length++;
+    *rest = (text){rest->start + digits.length, rest->length - digits.length};
+    return digits;
+}
+
+bool text_to_count(text given, size_t *count) {
+    const text digits = take_digits(&given);
+    size_t value = 0;
+    for (size_t i = 0; i < digits.length; i++)
+        value = size_add(size_multiply(value, 10), (size_t)(digits.start[i] - '0'));
+    if (digits.length == 0 || given.length != 0 || value == SIZE_MAX)
+        return false;
+    *count = value;
+    return true;
+}
+
+/* 0 if it is no unit. */
+static size_t unit_bytes(text unit) {
+    static const char letters[] = "kmgt";
+    if (unit.length == 0 || text_is(unit, "b"))
+        return 1;
+    const char *const letter = strchr(letters, lower(*unit.start));
+    const text tail = {unit.start + 1, unit.length - 1};
+    if (!letter || !(tail.length == 0 || text_is(tail, "b") || text_is(tail, "i") || text_is(tail, "ib")))
+        return 0;
+    return KIB << 10 * (letter - letters);
+}
+
+bool text_to_bytes(text given, size_t *bytes) {
+    const text whole = take_digits(&given);
+    text fraction = {"", 0};
+    if (given.length > 0 && *given.start == '.') {
+        given = (text){given.start + 1, given.length - 1};
+        fraction = take_digits(&given);
+    }
+    const size_t unit = unit_bytes(text_trim(given.start, given.length));
+    if (unit == 0 || whole.length + fraction.length == 0 || (unit == 1 && fraction.length > 0))
+        return false;
+
+    size_t units = 0, part = 0;
+    if (whole.length > 0 && !text_to_count(whole, &units))
+        return false;
+    for (size_t i = fraction.length; i-- > 0;)
+        part = (part + (size_t)(fraction.start[i] - '0') * unit) / 10;
+    const size_t value = size_add(size_multiply(units, unit), part);
+    if (value == SIZE_MAX)
+        return false;
+    *bytes = value;
+    return true;
+}
+
+text_shown text_quote(text given) {
+    text_shown shown = {"\""};
+    const size_t room = sizeof shown.string - sizeof "\\xff...\"";
+    size_t used = 1, i = 0;
+    for (; i < given.length && used < room; i++) {
+        const unsigned char c = (unsigned char)given.start[i];
+        const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+        used += (size_t)snprintf(shown.string + used, sizeof shown.string - used, plain ? "%c" : "\\x%02x", c);
+    }
+    (void)snprintf(shown.string + used, sizeof shown.string - used, "%s\"", i < given.length ? "..." : "");
+    return shown;
+}
+
+text_shown text_show_bytes(size_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t power = 0;
+    while (power + 1 < COUNT_OF(units) && bytes >> 10 * (power + 1) != 0)
+        power++;
+    text_shown shown;
+    (void)snprintf(shown.string, sizeof shown.string, "%.4g %s", (double)bytes / (double)((size_t)1 << 10 * power),
+                   units[power]);
+    return shown;
+}

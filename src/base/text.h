@@ -1,0 +1,40 @@
+/* Reading what people type and showing it back to them, whatever the locale. */
+#ifndef YOKE_BASE_TEXT_H
+#define YOKE_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Part of a string, not terminated. */
+typedef struct text {
+    const char *start;
+    size_t length;
+} text;
+
+/* Both drop the white space around the text. NULL is empty. */
+text text_of(const char *string);
+text text_trim(const char *start, size_t length);
+
+/* These ignore case. */
+bool text_is(text given, const char *word);
+bool text_starts_with(text given, const char *prefix);
+bool text_is_prefix_of(text given, const char *word);
+
+/* Decimal digits alone. */
+bool text_to_count(text given, size_t *count);
+
+/* "4096", "512M", "2g", "1.5 GiB" or "64kB". Every unit is a power of 1024. */
+bool text_to_bytes(text given, size_t *bytes);
+
+/* Returned by value, for use as `text_quote(given).string` in a format's arguments. */
+typedef struct text_shown {
+    char string[96];
+} text_shown;
+
+/* In quotes, with all but printable ASCII escaped, and cut short if it is long. */
+text_shown text_quote(text given);
+
+/* "640 bytes" or "1.5 GiB". */
+text_shown text_show_bytes(size_t bytes);
+
+#endif

@@ -1,0 +1,43 @@
+/* Waiting for another thread or for a device. Every wait spins for microseconds, because waking from sleep costs
+ * about as much as a whole small map, and then sleeps, so that idle threads cost nothing. */
+#ifndef YOKE_BASE_WAIT_H
+#define YOKE_BASE_WAIT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define WAIT_FOREVER INT64_MAX
+
+/* Monotonic, in nanoseconds, like every time here. */
+int64_t wait_now(void);
+
+/* Locks a mutex that is held only briefly, trying not to sleep on it. */
+void wait_lock(pthread_mutex_t *mutex);
+
+/* Opens when its count reaches zero. The waiter may free it the moment it opens. */
+typedef struct latch {
+    _Atomic uint32_t word;
+} latch;
+
+void latch_set(latch *l, uint32_t count);
+void latch_arrive(latch *l);
+bool latch_wait(latch *l, int64_t timeout); /* whether it opened */
+
+/* Tells threads that something changed. Read it, look for work, and wait with what was read: no ring is lost. */
+typedef struct bell {
+    _Atomic uint32_t word;
+} bell;
+
+uint32_t bell_read(const bell *b);
+void bell_ring(bell *b);
+void bell_wait(bell *b, uint32_t seen);
+
+/* The pause between two polls of a device, for a wait that began at `start`. Pauses grow with the wait, so they add a
+ * small share to it. They end early if the bell, which may be NULL, has rung since `seen`. */
+void wait_between_polls(int64_t start, bell *b, uint32_t seen);
+
+#endif

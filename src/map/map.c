@@ -1,0 +1,122 @@
+/* yoke_map on the calling thread: check, reserve, start the lanes, report progress, fold. */
+#include "base/sized.h"
+#include "map/accumulator.h"
+#include "map/run.h"
+
+#include <stdio.h>
+
+#define PROGRESS_PERIOD (50 * MILLISECOND)
+
+static bool choose_callback(map_run *run, const yoke_kernel *kernel, failure *why) {
+    if (!kernel)
+        return FAIL(why, YOKE_E_ARGUMENT, "the kernel is NULL; pass the address of a yoke_kernel");
+    run->callback = run->shape.on_gpu ? kernel->gpu : kernel->cpu;
+    if (run->callback)
+        return true;
+    if (run->shape.on_gpu)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "the team is of GPUs, but kernel.gpu is NULL; compile the kernel with nvcc, or open a team of "
+                    "\"cpu\"");
+    return FAIL(why, YOKE_E_ARGUMENT,
+                "the team is the CPU, but kernel.cpu is NULL; supply one, or open \"gpu\" to learn why there is none");
+}
+
+static bool read_operand(map_run *run, size_t index, const yoke_operand *given, failure *why) {
+    operand *const o = &run->shape.operands[index];
+    char name[32];
+    (void)snprintf(name, sizeof name, "operand %zu", index);
+    if (!operand_decode(o, given, name, run->shape.count, why) ||
+        !location_find(run->team, operand_region(o, run->shape.count), name, &run->locations[index], why))
+        return false;
+    return o->kind != OPERAND_ACCUMULATE || run->locations[index].kind != MEMORY_DEVICE ||
+           FAIL(why, YOKE_E_ARGUMENT, "%s is an accumulator in device memory; keep it in host memory", name);
+}
+
+static bool read_operands(map_run *run, const yoke_operand *operands, size_t count, failure *why) {
+    if (count > YOKE_MAX_OPERANDS)
+        return FAIL(why, YOKE_E_ARGUMENT, "there are %zu operands, and the most is %d; join some into structs", count,
+                    YOKE_MAX_OPERANDS);
+    if (count > 0 && !operands)
+        return FAIL(why, YOKE_E_ARGUMENT, "operands is NULL, but operand_count is %zu; pass the array", count);
+    run->shape.operand_count = count;
+    for (size_t i = 0; i < count; i++)
+        if (!read_operand(run, i, &operands[i], why))
+            return false;
+    return operands_check_overlap(run->shape.operands, count, run->shape.count, why);
+}
+
+/* Jobs have drained already, but the program may have filled such memory on its default stream. */
+static bool follow_queued_work(map_run *run, failure *why) {
+    for (size_t i = 0; i < run->shape.operand_count; i++)
+        if (!location_drain(run->team, run->locations[i], why))
+            return false;
+    return true;
+}
+
+static void run_share(task *t, lane *l) {
+    map_share *const share = (map_share *)t;
+    map_run *const run = share->run;
+    failure why = {0};
+    (run->shape.on_gpu ? gpu_lane_run : cpu_lane_run)(share, &why);
+    failure_race_enter(&run->first_failure, &why);
+    scratch_release(&l->scratch);
+    latch_arrive(&run->ended);
+}
+
+static void report_progress(map_run *run, const yoke_map_options *options) {
+    if (!options->progress || run->first_failure.decided)
+        return;
+    const size_t done = run->items_done;
+    const int code = options->progress(done, run->shape.count, options->progress_context);
+    if (code != 0) {
+        failure cancelled = {0};
+        failure_set(&cancelled, YOKE_E_CANCELLED, code,
+                    "the progress function cancelled it after %zu of %zu items; the outputs are incomplete", done,
+                    run->shape.count);
+        failure_race_enter(&run->first_failure, &cancelled);
+    }
+}
+
+/* In the order of the lanes, so that a reproducible split gives the same sums. */
+static void fold_totals(const map_run *run) {
+    for (const map_share *share = run->shares; share < run->shares + run->share_count; share++)
+        for (size_t i = 0; i < run->shape.operand_count && share->chunks_claimed > 0; i++) {
+            const operand *const o = &run->shape.operands[i];
+            if (o->kind == OPERAND_ACCUMULATE)
+                accumulator_fold(o->data, share->totals[i], o->values, o->type, o->op);
+        }
+}
+
+static void execute(map_run *run, const yoke_map_options *options, failure *why) {
+    latch_set(&run->ended, (uint32_t)run->share_count);
+    for (size_t i = 0; i < run->share_count; i++) {
+        run->shares[i].task.run = run_share;
+        lane_post(run->shares[i].lane, &run->shares[i].task);
+    }
+    while (!latch_wait(&run->ended, options->progress ? PROGRESS_PERIOD : WAIT_FOREVER))
+        report_progress(run, options);
+    report_progress(run, options);
+    if (failure_merge(why, &run->first_failure.record) && run->share_count > 0)
+        fold_totals(run);
+    failure_taint(why);
+}
+
+yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, size_t count, const yoke_operand *operands,
+                     size_t operand_count, const yoke_map_options *given) {
+    failure why = {0};
+    if (team_begin_turn(team, &why)) {
+        map_run run = {.team = team,
+                       .user = user,
+                       .shape = {.count = count, .lanes = team->lane_count, .on_gpu = team_has_gpus(team)}};
+        yoke_map_options options;
+        if (sized_read(&options, sizeof options, given, "yoke_map_options", &why) &&
+            choose_callback(&run, kernel, &why) && read_operands(&run, operands, operand_count, &why)) {
+            run.shape.chunk_items = options.chunk_items;
+            if (count == 0 || (reserve_shares(&run, &why) && follow_queued_work(&run, &why)))
+                execute(&run, &options, &why);
+            release_shares(&run);
+        }
+        team_end_turn(team);
+    }
+    return failure_publish(&why, "yoke_map");
+}

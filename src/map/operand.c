@@ -1,0 +1,113 @@
+#include "map/operand.h"
+
+#include "base/arithmetic.h"
+#include "map/accumulator.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(operand) <= sizeof(yoke_operand), "an operand must fit its public box");
+
+static yoke_operand encode(operand o) {
+    yoke_operand box = {{0}};
+    memcpy(&box, &o, sizeof o);
+    return box;
+}
+
+/* The kind, not the pointer's type, says whether the data may be written. */
+static yoke_operand make(operand_kind kind, const void *data, size_t item_bytes, size_t halo) {
+    return encode((operand){
+        .kind = kind, .data = (char *)(uintptr_t)data, .item_bytes = item_bytes, .stride = item_bytes, .halo = halo});
+}
+
+yoke_operand yoke_in(const void *data, size_t item_bytes) {
+    return make(OPERAND_IN, data, item_bytes, 0);
+}
+
+yoke_operand yoke_out(void *data, size_t item_bytes) {
+    return make(OPERAND_OUT, data, item_bytes, 0);
+}
+
+yoke_operand yoke_inout(void *data, size_t item_bytes) {
+    return make(OPERAND_INOUT, data, item_bytes, 0);
+}
+
+yoke_operand yoke_in_halo(const void *data, size_t item_bytes, size_t halo) {
+    return make(OPERAND_IN, data, item_bytes, halo);
+}
+
+yoke_operand yoke_shared(const void *data, size_t bytes) {
+    return make(OPERAND_SHARED, data, bytes, 0);
+}
+
+yoke_operand yoke_accumulate(void *data, size_t count, int32_t type, int32_t op) {
+    const size_t bytes = size_multiply(count, accumulator_value_bytes(type));
+    return encode((operand){.kind = OPERAND_ACCUMULATE,
+                            .data = data,
+                            .item_bytes = bytes,
+                            .stride = bytes,
+                            .values = count,
+                            .type = type,
+                            .op = op});
+}
+
+yoke_operand yoke_strided(yoke_operand given, size_t stride_bytes) {
+    operand o;
+    memcpy(&o, &given, sizeof o);
+    o.strided = true;
+    o.stride = stride_bytes;
+    return encode(o);
+}
+
+static bool check_accumulator(const operand *o, const char *name, failure *why) {
+    if (accumulator_value_bytes(o->type) == 0)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s has the unknown type %d; use one of YOKE_I32 to YOKE_F64", name, o->type);
+    return (o->op >= YOKE_SUM && o->op <= YOKE_MAX) ||
+           FAIL(why, YOKE_E_ARGUMENT, "%s has the unknown reduction %d; use YOKE_SUM, YOKE_MIN or YOKE_MAX", name,
+                o->op);
+}
+
+bool operand_decode(operand *o, const yoke_operand *given, const char *name, size_t count, failure *why) {
+    memcpy(o, given, sizeof *o);
+    if (o->kind < OPERAND_IN || o->kind > OPERAND_ACCUMULATE)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s was not made by yoke_in, yoke_out or their kin; check the operand count",
+                    name);
+    if (!operand_is_streamed(o)) {
+        if (o->strided)
+            return FAIL(why, YOKE_E_ARGUMENT, "%s is a table or an accumulator, which cannot be strided; pack it first",
+                        name);
+        return o->kind != OPERAND_ACCUMULATE || check_accumulator(o, name, why);
+    }
+    if (o->item_bytes == 0)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s has an item size of 0; pass the size of one item in bytes", name);
+    if (o->stride < o->item_bytes)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s has a stride of %zu for items of %zu bytes; give the stride in bytes",
+                    name, o->stride, o->item_bytes);
+    o->halo = size_min(o->halo, size_subtract(count, 1));
+    return true;
+}
+
+region operand_region(const operand *o, size_t count) {
+    return (region){(uintptr_t)o->data, o->item_bytes, operand_is_streamed(o) ? count : size_min(count, 1), o->stride};
+}
+
+/* Each item is then read and written by the same chunk, which reads it first. */
+static bool is_in_place(const operand *output, const operand *other) {
+    return operand_streams_out(output) && other->kind == OPERAND_IN && other->halo == 0 &&
+           other->data == output->data && other->item_bytes == output->item_bytes && other->stride == output->stride;
+}
+
+bool operands_check_overlap(const operand *operands, size_t operand_count, size_t count, failure *why) {
+    for (size_t i = 0; i < operand_count; i++) {
+        const operand *const output = &operands[i];
+        if (!operand_streams_out(output) && output->kind != OPERAND_ACCUMULATE)
+            continue;
+        for (size_t j = 0; j < operand_count; j++)
+            if (j != i && !is_in_place(output, &operands[j]) &&
+                region_overlaps(operand_region(output, count), operand_region(&operands[j], count)))
+                return FAIL(why, YOKE_E_ARGUMENT,
+                            "operand %zu is written and overlaps operand %zu; an output may overlap only an identical "
+                            "input with no halo, so give it memory of its own",
+                            i, j);
+    }
+    return true;
+}

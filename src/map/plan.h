@@ -1,0 +1,48 @@
+/* The map's planner: pure functions from sizes to chunk lengths and buffer layouts. */
+#ifndef YOKE_MAP_PLAN_H
+#define YOKE_MAP_PLAN_H
+
+#include "map/operand.h"
+
+enum { MAP_MOST_STAGES = 8 };
+
+typedef struct map_shape {
+    size_t count;       /* at least 1 */
+    size_t chunk_items; /* 0 to let the planner choose */
+    size_t lanes;
+    bool on_gpu;
+    size_t operand_count;
+    operand operands[YOKE_MAX_OPERANDS];
+} map_shape;
+
+/* How long chunks are, in items. */
+typedef struct map_pace {
+    size_t shortest, longest;
+} map_pace;
+
+map_pace plan_pace(const map_shape *shape);
+
+/* The length of the chunk that starts at `first`, for a lane whose buffers hold `capacity` items. Chunks grow at the
+ * start, so that the first kernel starts early, and shrink at the end, so that the lanes finish together. */
+size_t plan_chunk(const map_shape *shape, map_pace pace, size_t first, size_t capacity);
+
+/* One lane's block: tables and accumulators, then a stage for each chunk that can be under way. */
+typedef struct map_layout {
+    size_t capacity, stages;
+    size_t stage_bytes;
+    size_t bytes;                      /* of the whole block; SIZE_MAX if that overflows */
+    size_t offsets[YOKE_MAX_OPERANDS]; /* to the operand's data, or to its first item in the first stage */
+} map_layout;
+
+/* Whether an operand has room in the block. The CPU reads and writes the program's arrays where it can. */
+bool plan_is_buffered(const map_shape *shape, const operand *o);
+
+map_layout plan_layout(const map_shape *shape, size_t capacity, size_t stages);
+
+/* The smallest layout that can run the map. */
+map_layout plan_least(const map_shape *shape);
+
+/* The best layout within a budget, or the least one if none fits. */
+map_layout plan_fit(const map_shape *shape, map_pace pace, size_t budget);
+
+#endif

@@ -1,0 +1,62 @@
+/* A map under way: what its lanes share, and what each has to itself. */
+#ifndef YOKE_MAP_RUN_H
+#define YOKE_MAP_RUN_H
+
+#include "map/plan.h"
+#include "transfer/transfer.h"
+
+typedef struct map_run {
+    yoke_team *team;
+    yoke_chunk_fn callback;
+    void *user;
+    map_shape shape;
+    location locations[YOKE_MAX_OPERANDS];
+    map_pace pace;
+
+    struct map_share *shares;
+    size_t share_count;
+
+    atomic_size_t items_claimed, items_done;
+    latch ended;
+    failure_race first_failure;
+} map_run;
+
+typedef struct map_share {
+    task task;
+    map_run *run;
+    lane *lane;
+    map_layout layout;
+    block *memory;                   /* NULL if the layout is empty */
+    transfer *tickets;               /* on a GPU: for each stage, direction and operand */
+    char *totals_copy;               /* on a GPU: host memory for the accumulators */
+    char *totals[YOKE_MAX_OPERANDS]; /* each accumulator's values on the host */
+    size_t chunks_claimed;           /* with none, the totals mean nothing */
+} map_share;
+
+typedef struct span {
+    size_t first, count;
+} span;
+
+/* Gives a lane its next chunk, given the items that it already has under way. It says no when the map is over or has
+ * failed, and to a lane that is ahead of the others; that lane should ask again when it has finished something. */
+bool run_claim(map_share *share, size_t items_held, span *claimed);
+
+/* The chunk's address for an operand. */
+char *run_buffer(const map_share *share, size_t stage, size_t operand_index, span items);
+
+/* The copies that bring a chunk of an operand in, with its halos, and take it out. */
+copy_block run_block_in(const map_share *share, size_t stage, size_t operand_index, span items);
+copy_block run_block_out(const map_share *share, size_t stage, size_t operand_index, span items);
+
+bool run_callback(map_share *share, size_t stage, span items, failure *why);
+
+/* Gives as many lanes as can be of use their memory, and everything else that could be lacking. */
+bool reserve_shares(map_run *run, failure *why);
+void release_shares(map_run *run);
+
+/* The two kinds of lane. Each returns when its work is over, well or badly. */
+void cpu_lane_run(map_share *share, failure *why);
+void gpu_lane_run(map_share *share, failure *why);
+bool gpu_lane_prepare(map_share *share, failure *why);
+
+#endif

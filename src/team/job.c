@@ -1,0 +1,129 @@
+/* The program's functions on the devices' workers. */
+#include "base/process.h"
+#include "team/team.h"
+
+#include <stdlib.h>
+
+/* One function, on one device or on all. It holds nothing of the team's, so it can be waited for after the close. */
+struct yoke_job {
+    uint32_t generation;
+    yoke_job_fn fn;
+    void *user;
+    latch ended;
+    failure_race first_failure;
+    struct job_part {
+        task task;
+        yoke_job *job;
+    } parts[];
+};
+
+static void run_callback(yoke_job *job, lane *l) {
+    failure why = {0};
+    lane_end_callback(l, job->fn(&l->place, job->user), &why);
+    /* Before the stream drains, so that failures are ranked by when they happened. */
+    failure_race_enter(&job->first_failure, &why);
+    device_drain(l->device, &why);
+    scratch_release(&l->scratch);
+    failure_race_enter(&job->first_failure, &why);
+}
+
+static void run_part_of_each(task *t, lane *l) {
+    yoke_job *const job = ((struct job_part *)t)->job;
+    run_callback(job, l);
+    latch_arrive(&job->ended);
+}
+
+static void run_submitted(task *t, lane *l) {
+    yoke_job *const job = ((struct job_part *)t)->job;
+    failure disabled = {0};
+    if (team_check(l->place.team, &disabled)) {
+        run_callback(job, l);
+        failure_taint(&job->first_failure.record);
+    }
+    failure_race_enter(&job->first_failure, &disabled);
+    l->open_jobs--;
+    latch_arrive(&job->ended);
+}
+
+static yoke_job *create(yoke_job_fn fn, void *user, int32_t parts, void (*run)(task *, lane *), failure *why) {
+    if (!fn) {
+        failure_set(why, YOKE_E_ARGUMENT, 0, "the function is NULL; pass the one to run");
+        return NULL;
+    }
+    yoke_job *const job = failure_calloc(1, sizeof *job + (size_t)parts * sizeof *job->parts, why);
+    if (!job)
+        return NULL;
+    job->generation = process_generation();
+    job->fn = fn;
+    job->user = user;
+    latch_set(&job->ended, (uint32_t)parts);
+    for (int32_t i = 0; i < parts; i++)
+        job->parts[i] = (struct job_part){.task.run = run, .job = job};
+    return job;
+}
+
+static void finish(yoke_job *job, failure *why) {
+    latch_wait(&job->ended, WAIT_FOREVER);
+    failure_merge(why, &job->first_failure.record);
+    free(job);
+}
+
+yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user) {
+    failure why = {0};
+    if (team_begin_turn(team, &why)) {
+        yoke_job *const job = create(fn, user, team->device_count, run_part_of_each, &why);
+        if (job) {
+            for (int32_t i = 0; i < team->device_count; i++)
+                lane_post(&team->lanes[i], &job->parts[i].task);
+            finish(job, &why);
+            failure_taint(&why);
+        }
+        team_end_turn(team);
+    }
+    return failure_publish(&why, "yoke_each");
+}
+
+static yoke_job *submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *user, failure *why) {
+    if (!team_check(team, why) || !team_check_outside_callback(why) || !team_check_device(team, index, why))
+        return NULL;
+    yoke_job *const job = create(fn, user, 1, run_submitted, why);
+    if (job) {
+        team->lanes[index].open_jobs++;
+        lane_post(&team->lanes[index], &job->parts[0].task);
+    }
+    return job;
+}
+
+yoke_status yoke_submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *user, yoke_job **job) {
+    failure why = {0};
+    if (job)
+        *job = submit(team, index, fn, user, &why);
+    else
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of a job pointer");
+    return failure_publish(&why, "yoke_submit");
+}
+
+yoke_status yoke_wait(yoke_job *job) {
+    failure why = {0};
+    if (!job)
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the job is NULL; check the status of yoke_submit");
+    else if (job->generation != process_generation())
+        failure_set(&why, YOKE_E_STATE, 0, "the job was submitted before a fork; wait for it in the parent");
+    else if (team_check_outside_callback(&why))
+        finish(job, &why);
+    return failure_publish(&why, "yoke_wait");
+}
+
+void *yoke_scratch(const yoke_place *place, size_t bytes) {
+    failure why = {0};
+    lane *const l = lane_current();
+    void *memory = NULL;
+    if (!place)
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the place is NULL; pass the one that the callback was given");
+    else if (!l || place->team != l->place.team || place->device != l->place.device)
+        failure_set(&why, YOKE_E_STATE, 0, "this thread is not running a callback at that place; use yoke_alloc here");
+    else if (team_check(place->team, &why))
+        memory = scratch_take(&l->scratch, bytes, &why);
+    failure_publish(&why, "yoke_scratch");
+    return memory;
+}

@@ -1,0 +1,109 @@
+#include "team/lane.h"
+
+#include "base/process.h"
+
+#include <stdio.h>
+
+static _Thread_local lane *current;
+
+lane *lane_current(void) {
+    return current;
+}
+
+static task *take_task(lane *l) {
+    wait_lock(&l->lock);
+    task *const t = STAILQ_FIRST(&l->tasks);
+    if (t)
+        STAILQ_REMOVE_HEAD(&l->tasks, link);
+    pthread_mutex_unlock(&l->lock);
+    return t;
+}
+
+static void *serve(void *argument) {
+    lane *const l = current = argument;
+    for (;;) {
+        const uint32_t seen = bell_read(&l->posted);
+        const bool stopping = l->stopping;
+        task *const t = take_task(l);
+        if (t)
+            t->run(t, l);
+        else if (stopping)
+            return NULL;
+        else
+            bell_wait(&l->posted, seen);
+    }
+}
+
+void lane_post(lane *l, task *t) {
+    wait_lock(&l->lock);
+    STAILQ_INSERT_TAIL(&l->tasks, t, link);
+    pthread_mutex_unlock(&l->lock);
+    bell_ring(&l->posted);
+}
+
+/* A task that the poster waits for. */
+typedef struct errand {
+    task task;
+    latch done;
+    failure *why;
+    bool succeeded;
+} errand;
+
+static bool run_errand(lane *l, void (*run)(task *, lane *), failure *why) {
+    errand e = {.task.run = run, .why = why};
+    latch_set(&e.done, 1);
+    lane_post(l, &e.task);
+    latch_wait(&e.done, WAIT_FOREVER);
+    return e.succeeded;
+}
+
+static void report_back(task *t, lane *l) {
+    (void)l;
+    latch_arrive(&((errand *)t)->done);
+}
+
+static void settle_in(task *t, lane *l) {
+    errand *const e = (errand *)t;
+    processor *const p = l->device->processor;
+    site_bind_thread(&l->device->site);
+    e->succeeded = p->backend->bind(p, e->why);
+    report_back(t, l);
+}
+
+void lane_flush(lane *l) {
+    run_errand(l, report_back, NULL);
+}
+
+bool lane_start(lane *l, size_t index, yoke_team *team, device *d, failure *why) {
+    l->place = (yoke_place){team, d->stream, d->index, d->processor->ordinal};
+    l->index = index;
+    l->device = d;
+    scratch_open(&l->scratch, d);
+    pthread_mutex_init(&l->lock, NULL);
+    STAILQ_INIT(&l->tasks);
+
+    char name[16];
+    (void)snprintf(name, sizeof name, "yoke-lane%u", (unsigned)(uint16_t)index);
+    l->running = process_start_thread(&l->thread, name, serve, l, why);
+    return l->running && run_errand(l, settle_in, why);
+}
+
+void lane_stop(lane *l) {
+    if (l->running) {
+        l->stopping = true;
+        bell_ring(&l->posted);
+        pthread_join(l->thread, NULL);
+    }
+    if (l->device)
+        pthread_mutex_destroy(&l->lock);
+}
+
+bool lane_end_callback(lane *l, int code, failure *why) {
+    processor *const p = l->device->processor;
+    scratch_end_callback(&l->scratch);
+    if (code != 0)
+        failure_set(why, YOKE_E_CALLBACK, code,
+                    "the callback on device %d (%s) returned %d; it must return 0 to go on%s", l->device->index,
+                    p->label, code, processor_is_gpu(p) ? ", and cudaGetErrorString explains a CUDA code" : "");
+    return p->backend->bind(p, why) && code == 0;
+}

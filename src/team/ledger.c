@@ -1,0 +1,255 @@
+#include "team/ledger.h"
+
+#include "base/arithmetic.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum { MOST_IDLE_BLOCKS = 64 };
+
+/* The process lock guards this list and every account on it. */
+static LIST_HEAD(, account) accounts;
+
+static size_t most_idle_bytes(const processor *p) {
+    return processor_is_gpu(p) ? size_min(p->memory_total / 16, GIB) : 64 * MIB;
+}
+
+/* For kernels that load lazily, and for the workspaces of cuBLAS and Thrust. */
+static size_t headroom(const processor *p) {
+    return size_min(p->memory_total / 16, 512 * MIB);
+}
+
+/* Blocks are disjoint, so one that overlaps a key is the one that holds it. */
+static int compare_blocks(const void *left, const void *right) {
+    const block *const a = left, *const b = right;
+    const uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
+    return a_start < b_start ? -(b_start - a_start >= a->capacity) : a_start - b_start >= b->capacity;
+}
+
+static block *look_up(const account *a, const void *address) {
+    const block key = {.data = (char *)(uintptr_t)address, .capacity = 1};
+    block *const *const node = tfind(&key, &a->tree, compare_blocks);
+    return node ? *node : NULL;
+}
+
+static size_t charge_of(memory_kind kind, size_t capacity) {
+    return kind == MEMORY_DEVICE ? capacity : 0;
+}
+
+static void leave_idle(block *b) {
+    TAILQ_REMOVE(&b->account->idle, b, link);
+    b->account->idle_bytes -= b->capacity;
+    b->account->idle_count--;
+}
+
+/* Strikes a block from the books. The driver is called later, by bury, with the lock released. */
+static void condemn(block *b, struct block_list *condemned) {
+    if (b->use == BLOCK_IDLE)
+        leave_idle(b);
+    tdelete(b, &b->account->tree, compare_blocks);
+    b->account->charged -= charge_of(b->kind, b->capacity);
+    TAILQ_INSERT_TAIL(condemned, b, link);
+}
+
+static void bury(processor *p, const struct block_list *condemned) {
+    for (block *b = TAILQ_FIRST(condemned), *next; b; b = next) {
+        next = TAILQ_NEXT(b, link);
+        p->backend->release(p, b->kind, b->data);
+        free(b);
+    }
+}
+
+void ledger_open(account *a, processor *p, size_t cap) {
+    *a = (account){.processor = p, .cap = cap};
+    TAILQ_INIT(&a->idle);
+    process_lock();
+    LIST_INSERT_HEAD(&accounts, a, link);
+    process_unlock();
+}
+
+void ledger_close(account *a) {
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    LIST_REMOVE(a, link);
+    while (a->tree)
+        condemn(*(block **)a->tree, &condemned);
+    process_unlock();
+    bury(a->processor, &condemned);
+}
+
+size_t ledger_room(const account *a) {
+    process_lock();
+    const size_t room = a->cap - (a->charged - a->idle_bytes);
+    process_unlock();
+    return room;
+}
+
+size_t ledger_idle_bytes(const processor *p) {
+    size_t bytes = 0;
+    process_lock();
+    for (const account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
+        if (a->processor == p)
+            bytes += a->idle_bytes;
+    process_unlock();
+    return bytes;
+}
+
+/* Under a cap only an exact fit will do, or a request that the cap allows could be refused later. */
+static block *reuse(account *a, const block *wanted) {
+    const size_t largest = a->cap == SIZE_MAX ? size_add(wanted->capacity, wanted->capacity / 2) : wanted->capacity;
+    block *best = NULL;
+    process_lock();
+    for (block *b = TAILQ_FIRST(&a->idle); b; b = TAILQ_NEXT(b, link))
+        if (b->capacity >= wanted->capacity && b->capacity <= (best ? best->capacity : largest))
+            best = b;
+    if (best) {
+        leave_idle(best);
+        best->bytes = wanted->bytes;
+        best->use = wanted->use;
+    }
+    process_unlock();
+    return best;
+}
+
+static bool charge(account *a, size_t bytes, failure *why) {
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    const size_t in_use = a->charged - a->idle_bytes;
+    const bool fits = bytes <= a->cap - in_use;
+    if (fits) {
+        while (bytes > a->cap - a->charged)
+            condemn(TAILQ_FIRST(&a->idle), &condemned);
+        a->charged += bytes;
+    }
+    process_unlock();
+    bury(a->processor, &condemned);
+    return fits || FAIL(why, YOKE_E_MEMORY,
+                        "%s: %s does not fit the team's memory cap of %s, with %s in use; free some, or raise "
+                        "options.device_memory or YOKE_DEVICE_MEMORY",
+                        a->processor->label, text_show_bytes(bytes).string, text_show_bytes(a->cap).string,
+                        text_show_bytes(in_use).string);
+}
+
+/* Returns whether there were any. */
+static bool free_idle_blocks(processor *p) {
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    for (account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
+        while (a->processor == p && !TAILQ_EMPTY(&a->idle))
+            condemn(TAILQ_FIRST(&a->idle), &condemned);
+    process_unlock();
+    const bool any = !TAILQ_EMPTY(&condemned);
+    bury(p, &condemned);
+    return any;
+}
+
+static char *allocate_once(processor *p, const block *wanted, failure *why) {
+    if (wanted->use == BLOCK_GENEROUS && processor_is_gpu(p)) {
+        size_t available;
+        if (!p->backend->memory_available(p, &available, why))
+            return NULL;
+        if (wanted->capacity > size_subtract(available, headroom(p))) {
+            failure_set(why, YOKE_E_MEMORY, 0, "%s has only %s free; free some of its memory", p->label,
+                        text_show_bytes(available).string);
+            return NULL;
+        }
+    }
+    return p->backend->allocate(p, wanted->kind, wanted->capacity, why);
+}
+
+static char *allocate(processor *p, const block *wanted, failure *why) {
+    failure first = {0};
+    char *const data = allocate_once(p, wanted, &first);
+    if (first.status == YOKE_E_MEMORY && wanted->kind == MEMORY_DEVICE && free_idle_blocks(p))
+        return allocate_once(p, wanted, why);
+    failure_merge(why, &first);
+    return data;
+}
+
+static block *create(account *a, const block *wanted, failure *why) {
+    block *const b = failure_calloc(1, sizeof *b, why);
+    if (!b)
+        return NULL;
+    *b = *wanted;
+    b->data = allocate(a->processor, wanted, why);
+    if (b->data) {
+        process_lock();
+        const bool recorded = tsearch(b, &a->tree, compare_blocks) != NULL;
+        process_unlock();
+        if (recorded)
+            return b;
+        failure_set(why, YOKE_E_MEMORY, 0, "the host has no room to record a block; free some memory");
+        a->processor->backend->release(a->processor, b->kind, b->data);
+    }
+    free(b);
+    return NULL;
+}
+
+block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, failure *why) {
+    const block wanted = {.bytes = bytes,
+                          .capacity = size_round_up(size_max(bytes, 1), BACKEND_ALIGNMENT),
+                          .kind = kind,
+                          .use = use,
+                          .account = a};
+    if (wanted.capacity > PTRDIFF_MAX) {
+        failure_set(why, YOKE_E_ARGUMENT, 0, "a size of %zu bytes overflows; check how it was computed", bytes);
+        return NULL;
+    }
+    block *b = kind == MEMORY_DEVICE ? reuse(a, &wanted) : NULL;
+    const size_t cost = charge_of(kind, wanted.capacity);
+    if (b || !charge(a, cost, why))
+        return b;
+    b = create(a, &wanted, why);
+    if (!b) {
+        process_lock();
+        a->charged -= cost;
+        process_unlock();
+    }
+    return b;
+}
+
+void ledger_return(block *b) {
+    if (!b)
+        return;
+    account *const a = b->account;
+    const size_t most = most_idle_bytes(a->processor);
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    if (b->kind == MEMORY_DEVICE && b->capacity <= most) {
+        b->use = BLOCK_IDLE;
+        TAILQ_INSERT_TAIL(&a->idle, b, link);
+        a->idle_bytes += b->capacity;
+        a->idle_count++;
+        while (a->idle_bytes > most || a->idle_count > MOST_IDLE_BLOCKS)
+            condemn(TAILQ_FIRST(&a->idle), &condemned);
+    } else {
+        condemn(b, &condemned);
+    }
+    process_unlock();
+    bury(a->processor, &condemned);
+}
+
+block *ledger_reclaim(account *a, const void *address) {
+    process_lock();
+    block *b = look_up(a, address);
+    if (b && b->data == address && b->use == BLOCK_USER)
+        b->use = BLOCK_ESSENTIAL;
+    else
+        b = NULL;
+    process_unlock();
+    return b;
+}
+
+bool ledger_find(const processor *p, const void *address, block *found) {
+    const block *b = NULL;
+    process_lock();
+    for (const account *a = LIST_FIRST(&accounts); a && !b; a = LIST_NEXT(a, link))
+        if (a->processor == p)
+            b = look_up(a, address);
+    if (b)
+        *found = *b;
+    process_unlock();
+    return b != NULL;
+}

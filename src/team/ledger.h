@@ -1,0 +1,62 @@
+/* The ledger knows every block that yoke has allocated in this process. Each device has an account with its cap.
+ *
+ * Freeing device memory makes the whole GPU wait, so a block that is returned stays as an idle one, within bounds, and
+ * still counts against the cap. When a GPU is full, the idle blocks of every team on it are freed. */
+#ifndef YOKE_TEAM_LEDGER_H
+#define YOKE_TEAM_LEDGER_H
+
+#include "backend/backend.h"
+
+#include <sys/queue.h>
+
+typedef enum block_use {
+    BLOCK_USER,      /* from yoke_alloc or yoke_alloc_pinned */
+    BLOCK_ESSENTIAL, /* an operation cannot do without it */
+    BLOCK_GENEROUS,  /* an operation could do with less, so it must leave headroom for the program's libraries */
+    BLOCK_IDLE
+} block_use;
+
+typedef struct block {
+    char *data;
+    size_t bytes;    /* as asked for */
+    size_t capacity; /* as allocated */
+    memory_kind kind;
+    block_use use;
+    struct account *account;
+    TAILQ_ENTRY(block) link; /* the ledger's while the block is idle, otherwise its holder's */
+} block;
+
+TAILQ_HEAD(block_list, block);
+
+typedef struct account {
+    processor *processor;
+    size_t cap;     /* SIZE_MAX for none */
+    size_t charged; /* device memory, idle blocks included */
+    size_t idle_bytes, idle_count;
+    struct block_list idle; /* oldest first */
+    void *tree;             /* every block, by address */
+    LIST_ENTRY(account) link;
+} account;
+
+void ledger_open(account *a, processor *p, size_t cap);
+void ledger_close(account *a); /* frees every block */
+
+/* What the cap still allows, counting idle blocks as free. */
+size_t ledger_room(const account *a);
+
+/* Idle bytes on a processor, which any account on it can reclaim. */
+size_t ledger_idle_bytes(const processor *p);
+
+/* `kind` is MEMORY_DEVICE or MEMORY_PINNED. Pinned blocks are neither charged nor kept idle. */
+block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, failure *why);
+
+/* No queued work may still use the block. NULL is ignored. */
+void ledger_return(block *b);
+
+/* Takes over the user's block that starts at an address, so that two threads cannot both free it. NULL if none does. */
+block *ledger_reclaim(account *a, const void *address);
+
+/* Copies out the record of the block that holds an address, among all accounts on a processor. */
+bool ledger_find(const processor *p, const void *address, block *found);
+
+#endif

@@ -1,0 +1,68 @@
+#include "team/location.h"
+
+#include "backend/cuda/gpu.h"
+#include "base/arithmetic.h"
+
+static bool refuse_overrun(const char *name, size_t span, size_t left, failure *why) {
+    return FAIL(why, YOKE_E_ARGUMENT,
+                "%s needs %zu bytes, but its allocation ends after %zu; shorten the range or allocate more", name, span,
+                left);
+}
+
+static device *device_on(yoke_team *team, int32_t ordinal) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (team->devices[i].processor->ordinal == ordinal)
+            return &team->devices[i];
+    return NULL;
+}
+
+/* The driver sees neither the exact size of our blocks nor which are idle. */
+static bool check_own_block(yoke_team *team, const void *start, size_t span, const char *name, location *found,
+                            failure *why) {
+    block b;
+    if (!ledger_find((found->device ? found->device : team->devices)->processor, start, &b))
+        return true;
+    if (b.use == BLOCK_IDLE)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s points into a block that was freed; free it after its last use", name);
+    const size_t left = size_subtract(b.bytes, (size_t)((const char *)start - b.data));
+    if (span > left)
+        return refuse_overrun(name, span, left, why);
+    for (int32_t i = 0; i < team->device_count && found->device; i++)
+        if (b.account == &team->devices[i].account)
+            found->device = &team->devices[i];
+    return true;
+}
+
+bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why) {
+    const void *const start = (const void *)range.start;
+    const size_t span = region_span(range);
+    *found = (location){MEMORY_PAGEABLE, NULL};
+    if (span == 0)
+        return true;
+    if (!start)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s is NULL; check that its allocation succeeded", name);
+    if (!region_is_addressable(range))
+        return FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
+
+    gpu_allocation seen;
+    if (!gpu_locate(start, &seen, why))
+        return false;
+    const bool on_gpu = seen.kind == MEMORY_DEVICE || seen.kind == MEMORY_MANAGED;
+    device *const owner = on_gpu && team_has_gpus(team) ? device_on(team, seen.ordinal) : NULL;
+    if (seen.kind == MEMORY_DEVICE && !owner)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "%s is device memory of GPU %d, which is not in this team; open a team that has it, or copy the "
+                    "data to the host first",
+                    name, seen.ordinal);
+    if (on_gpu && span > seen.bytes_left)
+        return refuse_overrun(name, span, seen.bytes_left, why);
+
+    /* The driver refuses to copy a range that is only partly pinned, so that is staged like pageable memory. */
+    if (team_has_gpus(team) && span <= seen.bytes_left)
+        *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner};
+    return check_own_block(team, start, span, name, found, why);
+}
+
+bool location_drain(yoke_team *team, location where, failure *why) {
+    return !where.device || team_drain(team, where.kind == MEMORY_DEVICE ? where.device->processor : NULL, why);
+}

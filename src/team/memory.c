@@ -1,0 +1,42 @@
+/* The program's own blocks. */
+#include "team/team.h"
+
+#include <yoke/memory.h>
+
+static void *allocate(yoke_team *team, int32_t index, memory_kind kind, size_t bytes, const char *operation) {
+    failure why = {0};
+    const block *b = NULL;
+    if (team_check(team, &why) && team_check_device(team, index, &why))
+        b = ledger_take(&team->devices[index].account, kind, bytes, BLOCK_USER, &why);
+    failure_publish(&why, operation);
+    return b ? b->data : NULL;
+}
+
+void *yoke_alloc(yoke_team *team, int32_t index, size_t bytes) {
+    return allocate(team, index, MEMORY_DEVICE, bytes, "yoke_alloc");
+}
+
+void *yoke_alloc_pinned(yoke_team *team, size_t bytes) {
+    return allocate(team, 0, MEMORY_PINNED, bytes, "yoke_alloc_pinned");
+}
+
+static void release(yoke_team *team, void *memory, failure *why) {
+    block *b = NULL;
+    for (int32_t i = 0; i < team->device_count && !b; i++)
+        b = ledger_reclaim(&team->devices[i].account, memory);
+    if (!b) {
+        failure_set(why, YOKE_E_ARGUMENT, 0,
+                    "%p is not a live block of this team; pass what its yoke_alloc or yoke_alloc_pinned returned, once",
+                    memory);
+        return;
+    }
+    team_drain(team, b->kind == MEMORY_PINNED ? NULL : b->account->processor, why);
+    ledger_return(b);
+}
+
+void yoke_free(yoke_team *team, void *memory) {
+    failure why = {0};
+    if (memory && team_check_handle(team, &why))
+        release(team, memory, &why);
+    failure_publish(&why, "yoke_free");
+}

@@ -1,0 +1,149 @@
+/* Opening, describing and closing a team. */
+#include "team/team.h"
+
+#include "base/arithmetic.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/sized.h"
+
+#include <stdlib.h>
+
+/* Sixteen threads fill one PCIe 5 link both ways, and twice that fills a socket's memory channels. */
+enum { COPY_THREADS_PER_GPU = 16, MOST_DEFAULT_COPY_THREADS = 32 };
+
+static size_t default_copy_threads(const yoke_team *team, const site *s) {
+    size_t gpus = 0;
+    for (int32_t i = 0; i < team->device_count; i++)
+        gpus += site_equals(&team->devices[i].site, s) && roster_is_first(&team->roster, i);
+    return size_min(s->cpu_count, size_min(gpus * COPY_THREADS_PER_GPU, MOST_DEFAULT_COPY_THREADS));
+}
+
+static bool open_devices(yoke_team *team, const settings *wanted, failure *why) {
+    team->devices = failure_calloc((size_t)team->roster.count, sizeof *team->devices, why);
+    if (!team->devices)
+        return false;
+    team->device_count = team->roster.count;
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (!device_open(&team->devices[i], i, team->roster.entries[i], wanted->device_memory, why))
+            return false;
+
+    for (int32_t i = 0; i < team->device_count; i++) {
+        device *const d = &team->devices[i];
+        if (team_has_gpus(team))
+            d->copy_threads = wanted->copy_threads ? wanted->copy_threads : default_copy_threads(team, &d->site);
+        log_write(LOG_INFO, "device %d is %s (%s), with %zu CPUs near it", i, d->processor->label, d->processor->name,
+                  d->site.cpu_count);
+    }
+    return true;
+}
+
+static bool start_lanes(yoke_team *team, failure *why) {
+    const size_t devices = (size_t)team->device_count;
+    const size_t count = team_has_gpus(team) ? devices : size_max(devices, team->devices[0].site.cpu_count);
+    team->lanes = failure_calloc(count, sizeof *team->lanes, why);
+    if (!team->lanes)
+        return false;
+    team->lane_count = count;
+    for (size_t i = 0; i < count; i++)
+        if (!lane_start(&team->lanes[i], i, team, &team->devices[i % devices], why))
+            return false;
+    return true;
+}
+
+static void destroy(yoke_team *team) {
+    for (size_t i = 0; i < team->lane_count; i++)
+        lane_stop(&team->lanes[i]);
+    team_attachment *const transfers = team->transfers;
+    if (transfers)
+        transfers->destroy(transfers);
+    for (int32_t i = 0; i < team->device_count; i++)
+        device_close(&team->devices[i]);
+    roster_close(&team->roster);
+    pthread_mutex_destroy(&team->attachment_lock);
+    pthread_cond_destroy(&team->turn_passed);
+    pthread_mutex_destroy(&team->turn_lock);
+    free(team->lanes);
+    free(team->devices);
+    free(team);
+}
+
+static yoke_team *create(const yoke_options *options, failure *why) {
+    settings wanted;
+    if (!team_check_outside_callback(why) || !settings_read(&wanted, options, why))
+        return NULL;
+    yoke_team *const team = failure_calloc(1, sizeof *team, why);
+    if (!team)
+        return NULL;
+    team->generation = process_generation();
+    team->flags = wanted.flags;
+    pthread_mutex_init(&team->turn_lock, NULL);
+    pthread_cond_init(&team->turn_passed, NULL);
+    pthread_mutex_init(&team->attachment_lock, NULL);
+    if (roster_open(&team->roster, &wanted, why) && open_devices(team, &wanted, why) && start_lanes(team, why))
+        return team;
+    destroy(team);
+    return NULL;
+}
+
+yoke_status yoke_open(yoke_team **team, const yoke_options *options) {
+    failure why = {0};
+    if (team)
+        *team = create(options, &why);
+    else
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the first argument is NULL; pass the address of a team pointer");
+    return failure_publish(&why, "yoke_open");
+}
+
+void yoke_close(yoke_team *team) {
+    failure why = {0};
+    if (team && team_check_handle(team, &why) && team_check_outside_callback(&why)) {
+        team_await_turn(team);
+        destroy(team);
+    }
+    failure_publish(&why, "yoke_close");
+}
+
+int32_t yoke_device_count(const yoke_team *team) {
+    return team ? team->device_count : 0;
+}
+
+int32_t yoke_lane_count(const yoke_team *team) {
+    return team ? (int32_t)team->lane_count : 0;
+}
+
+static bool describe(const yoke_team *team, const device *d, yoke_device_info *info, failure *why) {
+    processor *const p = d->processor;
+    size_t available;
+    if (!info)
+        return FAIL(why, YOKE_E_ARGUMENT, "info is NULL; pass a yoke_device_info with its size set");
+    if (!p->backend->memory_available(p, &available, why))
+        return false;
+    const size_t total = size_min(p->memory_total, d->account.cap);
+    const yoke_device_info ours = {
+        .name = p->name,
+        .uuid = p->uuid,
+        .bus_id = p->bus_id,
+        .memory_total = total,
+        .memory_free = size_min(size_min(available + ledger_idle_bytes(p), total), ledger_room(&d->account)),
+        .ordinal = p->ordinal,
+        .numa_node = d->site.numa_node,
+        .lanes = (int32_t)size_divide_up(team->lane_count - (size_t)d->index, (size_t)team->device_count),
+        .copy_threads = (int32_t)d->copy_threads,
+    };
+    return sized_write(info, &ours, sizeof ours, "yoke_device_info", why);
+}
+
+yoke_status yoke_device_query(const yoke_team *team, int32_t index, yoke_device_info *info) {
+    failure why = {0};
+    if (team_check(team, &why) && team_check_device(team, index, &why))
+        describe(team, &team->devices[index], info, &why);
+    return failure_publish(&why, "yoke_device_query");
+}
+
+bool team_drain(yoke_team *team, const processor *p, failure *why) {
+    bool drained = true;
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (!p || team->devices[i].processor == p)
+            drained &= device_drain(&team->devices[i], why);
+    return drained;
+}

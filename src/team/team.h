@@ -1,0 +1,56 @@
+/* The team behind the public handle, and the checks with which public calls begin. */
+#ifndef YOKE_TEAM_TEAM_H
+#define YOKE_TEAM_TEAM_H
+
+#include "team/lane.h"
+#include "team/roster.h"
+
+/* State that a higher layer keeps with a team. It is destroyed after the lanes stop, before the devices close. */
+typedef struct team_attachment {
+    void (*destroy)(struct team_attachment *self);
+} team_attachment;
+
+struct yoke_team {
+    uint32_t generation; /* of the process that opened it */
+    uint64_t flags;
+    roster roster;
+    int32_t device_count;
+    device *devices;
+    size_t lane_count;
+    lane *lanes;
+
+    /* Team-wide operations take numbers, and run in that order. */
+    pthread_mutex_t turn_lock;
+    pthread_cond_t turn_passed;
+    uint64_t next_number, now_serving;
+
+    pthread_mutex_t attachment_lock;
+    team_attachment *_Atomic transfers;
+};
+
+static inline bool team_has_gpus(const yoke_team *team) {
+    return processor_is_gpu(team->devices[0].processor);
+}
+
+/* The handle is not NULL and not a parent process's. Takes no lock. */
+bool team_check_handle(const yoke_team *team, failure *why);
+
+/* That, and no device has faulted or been reset. */
+bool team_check(const yoke_team *team, failure *why);
+
+bool team_check_device(const yoke_team *team, int32_t index, failure *why);
+
+/* Refuses a call from a callback, where waiting for a worker or a turn could wait for the caller itself. */
+bool team_check_outside_callback(failure *why);
+
+/* Makes all of the checks above, and waits for earlier team-wide operations and jobs. End a turn that began. */
+bool team_begin_turn(yoke_team *team, failure *why);
+void team_end_turn(yoke_team *team);
+
+/* Waits for a turn whatever the team's state. */
+void team_await_turn(yoke_team *team);
+
+/* Waits for the work queued on the streams of the team's devices on one processor, or on all if it is NULL. */
+bool team_drain(yoke_team *team, const processor *p, failure *why);
+
+#endif

@@ -1,0 +1,81 @@
+#include "topology/quota.h"
+
+#include "base/arithmetic.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static FILE *open_in(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path ? fopen(path, "re") : NULL;
+}
+
+/* Reads the numbers on a file's first line. What is missing or no number, such as "max", reads as 0. */
+static void read_numbers(const char *folder, const char *name, long long *numbers, size_t count) {
+    char line[64] = "", *rest = line;
+    FILE *const file = open_in(folder, name);
+    if (file) {
+        if (!fgets(line, sizeof line, file))
+            line[0] = '\0';
+        (void)fclose(file);
+    }
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = strtoll(rest, &rest, 10);
+}
+
+static size_t quota_of_group(const char *folder, bool unified) {
+    long long share[2];
+    if (unified) {
+        read_numbers(folder, "cpu.max", share, 2);
+    } else {
+        read_numbers(folder, "cpu.cfs_quota_us", &share[0], 1);
+        read_numbers(folder, "cpu.cfs_period_us", &share[1], 1);
+    }
+    return share[0] > 0 && share[1] > 0 ? size_divide_up((size_t)share[0], (size_t)share[1]) : SIZE_MAX;
+}
+
+/* Every ancestor's quota binds too. In a container only the top of the path may exist. */
+static size_t quota_of_ancestry(const char *root, const char *group, bool unified) {
+    char folder[PATH_MAX];
+    const int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s", root, unified ? "" : "/cpu");
+    if (top >= (int)sizeof folder)
+        return SIZE_MAX;
+    (void)snprintf(folder + top, sizeof folder - (size_t)top, "%s", group);
+    size_t cpus = quota_of_group(folder, unified);
+    for (char *slash; (slash = strrchr(folder + top, '/'));) {
+        *slash = '\0';
+        cpus = size_min(cpus, quota_of_group(folder, unified));
+    }
+    return cpus;
+}
+
+static bool lists_cpu(char *controllers) {
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "cpu") == 0)
+            return true;
+    return false;
+}
+
+size_t quota_cpus(const char *root) {
+    FILE *const groups = open_in(root, "proc/self/cgroup");
+    if (!groups)
+        return SIZE_MAX;
+    size_t cpus = SIZE_MAX;
+    /* Each line is "id:controllers:path". Version 2 lists no controllers. */
+    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
+        char *rest = line;
+        strsep(&rest, ":");
+        char *const controllers = strsep(&rest, ":");
+        const char *const group = strsep(&rest, "\n");
+        if (!controllers || !group)
+            continue;
+        const bool unified = *controllers == '\0';
+        if (unified || lists_cpu(controllers))
+            cpus = size_min(cpus, quota_of_ancestry(root, group, unified));
+    }
+    (void)fclose(groups);
+    return cpus;
+}

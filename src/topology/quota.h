@@ -1,0 +1,11 @@
+/* The CPU time that a container or a batch system allows, which hwloc does not report. */
+#ifndef YOKE_TOPOLOGY_QUOTA_H
+#define YOKE_TOPOLOGY_QUOTA_H
+
+#include <stddef.h>
+
+/* The tightest cgroup quota over this process, in whole CPUs rounded up, or SIZE_MAX. It reads /proc and /sys under
+ * `root`, which is "" for this machine. */
+size_t quota_cpus(const char *root);
+
+#endif

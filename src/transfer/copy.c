@@ -1,0 +1,35 @@
+/* yoke_copy: one transfer, ordered after the devices' work and waited for. */
+#include "transfer/transfer.h"
+
+#include <yoke/memory.h>
+
+static bool check(yoke_team *team, transfer_request *request, failure *why) {
+    const region to = region_of(request->block.to, request->block.width);
+    const region from = region_of(request->block.from, request->block.width);
+    if (!team_check(team, why) || !location_find(team, to, "the destination", &request->to, why) ||
+        !location_find(team, from, "the source", &request->from, why))
+        return false;
+    return !region_overlaps(to, from) ||
+           FAIL(why, YOKE_E_ARGUMENT, "the source and the destination overlap; copy through a third buffer");
+}
+
+static bool follow_queued_work(yoke_team *team, location to, location from, failure *why) {
+    /* Between two host ranges, the only queued work that could matter is some GPU's on pinned memory. */
+    if (!to.device && !from.device)
+        return (to.kind != MEMORY_PINNED && from.kind != MEMORY_PINNED) || team_drain(team, NULL, why);
+    const bool alike = to.kind == from.kind && to.device->processor == from.device->processor;
+    return location_drain(team, from, why) && (alike || location_drain(team, to, why));
+}
+
+yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
+    failure why = {0};
+    transfer_request request = {.block = {to, from, bytes, 1, bytes, bytes}};
+    if (check(team, &request, &why) && transfer_prepare(team, &request, &why) &&
+        follow_queued_work(team, request.to, request.from, &why)) {
+        transfer ticket = {0};
+        transfer_start(&ticket, team, &request, &why);
+        transfer_wait(&ticket, &why);
+        failure_taint(&why);
+    }
+    return failure_publish(&why, "yoke_copy");
+}

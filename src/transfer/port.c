@@ -1,0 +1,130 @@
+#include "transfer/port.h"
+
+#include <stdlib.h>
+
+typedef struct harbour {
+    team_attachment attachment;
+    size_t port_count, pool_count;
+    pool **pools;
+    port ports[];
+} harbour;
+
+static void close_port(port *p) {
+    processor *const gpu = p->device->processor;
+    for (direction way = 0; way < DIRECTIONS; way++) {
+        if (p->direct[way])
+            gpu->backend->stream_destroy(gpu, p->direct[way]);
+        if (p->staged[way])
+            gpu->backend->stream_destroy(gpu, p->staged[way]);
+    }
+    if (p->bounces)
+        gpu->backend->release(gpu, MEMORY_PINNED, p->bounces);
+    pthread_mutex_destroy(&p->lock);
+}
+
+static void destroy_harbour(team_attachment *attachment) {
+    harbour *const h = (harbour *)attachment;
+    for (size_t i = 0; i < h->pool_count; i++)
+        pool_destroy(h->pools[i]);
+    for (size_t i = 0; i < h->port_count; i++)
+        close_port(&h->ports[i]);
+    free(h->pools);
+    free(h);
+}
+
+static bool open_port(port *p, device *d, failure *why) {
+    processor *const gpu = d->processor;
+    p->device = d;
+    pthread_mutex_init(&p->lock, NULL);
+    for (direction way = 0; way < DIRECTIONS; way++)
+        if (!(p->direct[way] = gpu->backend->stream_create(gpu, false, why)) ||
+            !(p->staged[way] = gpu->backend->stream_create(gpu, false, why)))
+            return false;
+    return true;
+}
+
+/* The first device that has the same site. */
+static size_t site_leader(const yoke_team *team, size_t index) {
+    size_t leader = 0;
+    while (!site_equals(&team->devices[leader].site, &team->devices[index].site))
+        leader++;
+    return leader;
+}
+
+/* Devices on one site share a pool. */
+static bool create_pools(harbour *h, yoke_team *team, failure *why) {
+    size_t sites = 0;
+    for (size_t i = 0; i < h->port_count; i++)
+        sites += site_leader(team, i) == i;
+    if (!(h->pools = failure_calloc(sites, sizeof(pool *), why)))
+        return false;
+    for (size_t i = 0; i < h->port_count; i++) {
+        port *const leader = &h->ports[site_leader(team, i)];
+        if (!leader->pool) {
+            if (!(leader->pool = pool_create(leader->device, sites, why)))
+                return false;
+            h->pools[h->pool_count++] = leader->pool;
+        }
+        h->ports[i].pool = leader->pool;
+        pool_add_port(leader->pool);
+    }
+    return true;
+}
+
+static team_attachment *create_harbour(yoke_team *team, failure *why) {
+    const size_t count = (size_t)team->device_count;
+    harbour *const h = failure_calloc(1, sizeof *h + count * sizeof *h->ports, why);
+    if (!h)
+        return NULL;
+    h->attachment.destroy = destroy_harbour;
+    bool opened = true;
+    for (; opened && h->port_count < count; h->port_count++)
+        opened = open_port(&h->ports[h->port_count], &team->devices[h->port_count], why);
+    if (opened && create_pools(h, team, why))
+        return &h->attachment;
+    destroy_harbour(&h->attachment);
+    return NULL;
+}
+
+port *port_of(yoke_team *team, const device *d, failure *why) {
+    if (!team->transfers) {
+        pthread_mutex_lock(&team->attachment_lock);
+        if (!team->transfers)
+            team->transfers = create_harbour(team, why);
+        const bool made = team->transfers != NULL;
+        pthread_mutex_unlock(&team->attachment_lock);
+        if (!made)
+            return NULL;
+    }
+    return &((harbour *)team->transfers)->ports[d->index];
+}
+
+bool port_prepare_bounces(port *p, failure *why) {
+    if (p->bounces)
+        return true;
+    processor *const gpu = p->device->processor;
+    pthread_mutex_lock(&p->lock);
+    if (!p->bounces)
+        p->bounces = gpu->backend->allocate(gpu, MEMORY_PINNED, (size_t)PORT_BOUNCES * PORT_BOUNCE_BYTES, why);
+    const bool made = p->bounces != NULL;
+    pthread_mutex_unlock(&p->lock);
+    return made;
+}
+
+char *port_take_bounce(port *p) {
+    char *bounce = NULL;
+    wait_lock(&p->lock);
+    if (p->bounces_taken != UINT32_MAX) {
+        const int index = __builtin_ctz(~p->bounces_taken);
+        p->bounces_taken |= UINT32_C(1) << index;
+        bounce = p->bounces + (size_t)index * PORT_BOUNCE_BYTES;
+    }
+    pthread_mutex_unlock(&p->lock);
+    return bounce;
+}
+
+void port_return_bounce(port *p, const char *bounce) {
+    wait_lock(&p->lock);
+    p->bounces_taken &= ~(UINT32_C(1) << (bounce - p->bounces) / PORT_BOUNCE_BYTES);
+    pthread_mutex_unlock(&p->lock);
+}

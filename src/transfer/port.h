@@ -1,0 +1,27 @@
+/* What a device needs for transfers. A team's ports are made on its first transfer, and live until it closes. */
+#ifndef YOKE_TRANSFER_PORT_H
+#define YOKE_TRANSFER_PORT_H
+
+#include "transfer/pool.h"
+
+enum { PORT_BOUNCE_BYTES = 64 * 1024, PORT_BOUNCES = 32 };
+
+typedef struct port {
+    device *device;
+    pool *pool;
+    /* A direct copy may wait in its stream for a kernel. A staged one never does, as it holds part of a shared ring. */
+    backend_stream *direct[DIRECTIONS], *staged[DIRECTIONS];
+    size_t units_held[DIRECTIONS]; /* of the pool's rings; only the pump touches these */
+
+    pthread_mutex_t lock;
+    char *_Atomic bounces;
+    uint32_t bounces_taken; /* a bit for each */
+} port;
+
+port *port_of(yoke_team *team, const device *d, failure *why);
+
+bool port_prepare_bounces(port *p, failure *why);
+char *port_take_bounce(port *p); /* NULL if all are in use */
+void port_return_bounce(port *p, const char *bounce);
+
+#endif

@@ -1,0 +1,127 @@
+#include "transfer/transfer.h"
+
+#include "base/arithmetic.h"
+#include "transfer/host.h"
+#include "transfer/port.h"
+
+/* A copy engine spends about as long on each row as on this many bytes, so thinner rows are better packed first. */
+enum { THINNEST_DIRECT_ROW = 512 };
+
+static bool is_on_two_gpus(const transfer_request *r) {
+    return r->to.kind == MEMORY_DEVICE && r->from.kind == MEMORY_DEVICE &&
+           r->to.device->processor != r->from.device->processor;
+}
+
+static transfer_route choose_route(const transfer_request *r) {
+    if (!r->to.device && !r->from.device)
+        return ROUTE_HOST;
+    if (r->to.device && r->from.device)
+        return is_on_two_gpus(r) ? ROUTE_STAGED : ROUTE_DIRECT;
+    const memory_kind host = r->to.device ? r->from.kind : r->to.kind;
+    if (host == MEMORY_PINNED && (r->block.rows == 1 || r->block.width >= THINNEST_DIRECT_ROW))
+        return ROUTE_DIRECT;
+    return block_bytes(&r->block) <= PORT_BOUNCE_BYTES ? ROUTE_BOUNCED : ROUTE_STAGED;
+}
+
+/* Fills in the ticket's request and ports, and says which way it should go. */
+static bool plan(transfer *t, yoke_team *team, const transfer_request *request, transfer_route *route, failure *why) {
+    t->request = *request;
+    t->request.block = block_flatten(request->block);
+    t->source = t->target = NULL;
+    *route = block_bytes(&request->block) == 0 ? ROUTE_NONE : choose_route(&t->request);
+    if (*route == ROUTE_NONE || *route == ROUTE_HOST)
+        return true;
+    if ((request->from.device && !(t->source = port_of(team, request->from.device, why))) ||
+        (request->to.device && !(t->target = port_of(team, request->to.device, why))))
+        return false;
+    /* Any GPU can reach managed memory, so the end with plain device memory decides. */
+    t->port = t->source && (!t->target || request->from.kind == MEMORY_DEVICE) ? t->source : t->target;
+    return true;
+}
+
+bool transfer_prepare(yoke_team *team, const transfer_request *request, failure *why) {
+    transfer t;
+    transfer_route route;
+    if (!plan(&t, team, request, &route, why))
+        return false;
+    if (route == ROUTE_BOUNCED)
+        return port_prepare_bounces(t.port, why);
+    return route != ROUTE_STAGED || pool_prepare(t.port->pool, &t, why);
+}
+
+static bool queue(transfer *t, const copy_block *area, failure *why) {
+    device *const d = t->port->device;
+    processor *const p = d->processor;
+    const bool inline_copy = t->request.small_on == d && block_bytes(area) <= PORT_BOUNCE_BYTES;
+    t->stream = inline_copy ? d->stream : t->port->direct[t->port == t->source ? OUTWARD : INWARD];
+    const bool ordered = !t->request.after || t->stream == t->request.from.device->stream;
+    if (!ordered && !p->backend->stream_follow(p, t->stream, t->request.after, why))
+        return false;
+    /* Some rows of a copy that fails may be queued, so it is marked too. */
+    const bool queued = p->backend->copy(p, t->stream, area, why);
+    t->mark = device_mark(d, t->stream, why);
+    return queued && t->mark;
+}
+
+static bool start_bounced(transfer *t, failure *why) {
+    const copy_block *const area = &t->request.block;
+    const copy_block fill = block_into(area, t->bounce), drain = block_out_of(area, t->bounce);
+    if (t->target)
+        host_copy(&fill, HOST_COPY_CACHED);
+    return queue(t, t->target ? &drain : &fill, why);
+}
+
+static bool start(transfer *t, transfer_route route, failure *why) {
+    if (route == ROUTE_BOUNCED) {
+        if (!port_prepare_bounces(t->port, why))
+            return false;
+        t->bounce = port_take_bounce(t->port);
+        if (!t->bounce)
+            route = ROUTE_STAGED;
+    }
+    if (route == ROUTE_STAGED && !pool_prepare(t->port->pool, t, why))
+        return false;
+    t->route = route;
+    if (route == ROUTE_HOST)
+        host_copy(&t->request.block, HOST_COPY_CACHED);
+    if (route == ROUTE_STAGED)
+        pool_submit(t->port->pool, t);
+    return route == ROUTE_DIRECT ? queue(t, &t->request.block, why) : route != ROUTE_BOUNCED || start_bounced(t, why);
+}
+
+bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why) {
+    transfer_route route;
+    t->failure.status = YOKE_OK;
+    /* Once a staged transfer is submitted, its failure record is the pool's, so starting uses another. */
+    failure cause = {0};
+    if (plan(t, team, request, &route, &cause) && start(t, route, &cause))
+        return true;
+    t->failure = cause;
+    return failure_merge(why, &cause);
+}
+
+bool transfer_precede(transfer *t, device *d, failure *why) {
+    if (t->route == ROUTE_STAGED)
+        return transfer_wait(t, why);
+    return !t->mark || t->stream == d->stream ||
+           d->processor->backend->stream_follow(d->processor, d->stream, t->mark, why);
+}
+
+bool transfer_wait(transfer *t, failure *why) {
+    if (t->route == ROUTE_NONE)
+        return true;
+    if (t->route == ROUTE_STAGED)
+        latch_wait(&t->ended, WAIT_FOREVER);
+    if (t->mark)
+        device_await(t->port->device, t->mark, t->stream, &t->failure);
+    if (t->bounce) {
+        const copy_block drain = block_out_of(&t->request.block, t->bounce);
+        if (t->source && t->failure.status == YOKE_OK)
+            host_copy(&drain, HOST_COPY_CACHED);
+        port_return_bounce(t->port, t->bounce);
+    }
+    t->route = ROUTE_NONE;
+    t->mark = NULL;
+    t->bounce = NULL;
+    return failure_merge(why, &t->failure);
+}

@@ -1,0 +1,56 @@
+/* Moves a 1D or 2D block from anywhere to anywhere, asynchronously. A transfer never needs a worker.
+ *
+ *   host     Both ends are host memory: copied at once.
+ *   direct   The GPU can reach both ends: one copy on a stream.
+ *   bounced  A small pageable block: the caller copies it through a pinned buffer, and no other thread wakes.
+ *   staged   The rest: copy threads move it through a ring of pinned memory, a segment at a time. */
+#ifndef YOKE_TRANSFER_TRANSFER_H
+#define YOKE_TRANSFER_TRANSFER_H
+
+#include "team/location.h"
+
+typedef struct transfer_request {
+    copy_block block;
+    location to, from;
+    /* A mark on the stream of from.device, which the copy must follow, or NULL. It must outlive the transfer. */
+    backend_event *after;
+    /* A device at one end, whose own stream may carry a small copy: too little to overlap, and cheaper to order. */
+    device *small_on;
+} transfer_request;
+
+typedef enum transfer_route { ROUTE_NONE, ROUTE_HOST, ROUTE_DIRECT, ROUTE_BOUNCED, ROUTE_STAGED } transfer_route;
+
+/* A ticket. Zeroed, it is an idle one. It must stay in place from the start to the end of the wait. */
+typedef struct transfer {
+    transfer_request request;
+    transfer_route route;
+    struct port *source, *target; /* the ends that are on a GPU */
+
+    /* Direct and bounced. */
+    struct port *port;
+    backend_stream *stream;
+    backend_event *mark;
+    char *bounce;
+
+    /* Staged. The pool owns these until `ended` opens. */
+    latch ended;
+    size_t bytes_begun, live_segments;
+    failure failure;
+    TAILQ_ENTRY(transfer) link;
+} transfer;
+
+/* Sets up the streams, threads and pinned memory that such a request needs, so that an operation can fail for lack of
+ * them before it writes. */
+bool transfer_prepare(yoke_team *team, const transfer_request *request, failure *why);
+
+/* Whether or not it succeeds, wait for the ticket. */
+bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why);
+
+/* Makes the work queued on a device's stream from now on follow the transfer. A staged transfer has no event until it
+ * is over, so for one of those the caller waits here. */
+bool transfer_precede(transfer *t, device *d, failure *why);
+
+/* Leaves the ticket idle. Even after a failure, nothing still touches either end. */
+bool transfer_wait(transfer *t, failure *why);
+
+#endif
