@@ -1,0 +1,39 @@
+"""Running built programs as a user would, on a machine that the test describes."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD_DIR", SOURCE / "build")).resolve()
+YOKE = BUILD / "bin" / "yoke"
+
+needs_cuda = unittest.skipUnless((BUILD / "sim").is_dir(), "this build is CPU-only")
+
+
+def simulated(gpus):
+    """Variables that put the simulated driver, with that many GPUs, in place of the real one."""
+    return {"LD_LIBRARY_PATH": str(BUILD / "sim"), "SIM_GPUS": str(gpus)}
+
+
+def environment(variables=None):
+    """This process's variables, without its yoke settings and with no real GPU in sight."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("YOKE_")}
+    return {**kept, "CUDA_VISIBLE_DEVICES": "", **(variables or {})}
+
+
+class ProductTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_program(self, *command, env=None, status=0, timeout=120):
+        """Runs a command in the test's own folder, checks its exit status, and returns the result."""
+        result = subprocess.run([str(word) for word in command], env=environment(env), cwd=self.folder,
+                                stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout)
+        self.assertEqual(result.returncode, status, f"{command}\n{result.stdout}{result.stderr}")
+        self.assertNotIn("simulator: violation", result.stderr)
+        return result

@@ -1,0 +1,234 @@
+/* The list of entry points, and what happens at each: counting, injected failures and the common rules. */
+#include "internal.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+machine sim = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+typedef struct entry_point {
+    const char *base_name, *name;
+    void (*address)(void);
+    int since; /* the version of this prototype */
+    size_t calls;
+} entry_point;
+
+/* cuda.h renames some functions, to cuMemAlloc_v2 and the like. Passing through SPELL applies that. */
+#define SPELL(name) #name
+#define ENTRY(name, since)                                                                                             \
+    { #name, SPELL(name), (void (*)(void))(name), since, 0 }
+
+static entry_point entry_points[] = {
+    ENTRY(cuGetProcAddress, 12000),
+    ENTRY(cuInit, 2000),
+    ENTRY(cuGetErrorName, 6000),
+    ENTRY(cuDeviceGetCount, 2000),
+    ENTRY(cuDeviceGet, 2000),
+    ENTRY(cuDeviceGetName, 2000),
+    {"cuDeviceGetUuid", "cuDeviceGetUuid_v2", (void (*)(void))cuDeviceGetUuid_v2, 11040, 0},
+    ENTRY(cuDeviceGetPCIBusId, 4010),
+    ENTRY(cuDeviceGetAttribute, 2000),
+    ENTRY(cuDeviceTotalMem, 3020),
+    ENTRY(cuDevicePrimaryCtxRetain, 7000),
+    ENTRY(cuDevicePrimaryCtxRelease, 11000),
+    ENTRY(cuCtxGetId, 12000),
+    ENTRY(cuCtxSetCurrent, 4000),
+    ENTRY(cuCtxPushCurrent, 4000),
+    ENTRY(cuCtxPopCurrent, 4000),
+    ENTRY(cuThreadExchangeStreamCaptureMode, 10010),
+    ENTRY(cuMemGetInfo, 3020),
+    ENTRY(cuMemAlloc, 3020),
+    ENTRY(cuMemFree, 3020),
+    ENTRY(cuMemHostAlloc, 2020),
+    ENTRY(cuMemFreeHost, 2000),
+    ENTRY(cuPointerGetAttributes, 7000),
+    ENTRY(cuMemcpyAsync, 4000),
+    ENTRY(cuMemcpy2DAsync, 3020),
+    ENTRY(cuStreamCreate, 2000),
+    ENTRY(cuStreamDestroy, 4000),
+    ENTRY(cuStreamWaitEvent, 3020),
+    ENTRY(cuStreamSynchronize, 2000),
+    ENTRY(cuEventCreate, 2000),
+    ENTRY(cuEventDestroy, 4000),
+    ENTRY(cuEventRecord, 2000),
+    ENTRY(cuEventQuery, 2000),
+};
+
+enum { ENTRY_POINTS = sizeof entry_points / sizeof *entry_points };
+
+static struct {
+    const entry_point *at;
+    size_t countdown;
+    CUresult result;
+} failing;
+
+static pid_t initialised_in;
+static CUresult init_result;
+static const char *hidden;
+static char violation[256];
+
+int sim_lock(void) {
+    return pthread_mutex_lock(&sim.lock);
+}
+
+void sim_unlock(const int *guard) {
+    (void)guard;
+    pthread_mutex_unlock(&sim.lock);
+}
+
+uint64_t sim_random(uint64_t below) {
+    sim.random = sim.random * 6364136223846793005U + 1442695040888963407U;
+    return (sim.random >> 33) % below;
+}
+
+CUresult sim_violate(CUresult result, const char *format, ...) {
+    char text[sizeof violation];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "simulator: violation: %s\n", text);
+    if (violation[0] == '\0')
+        memcpy(violation, text, sizeof text);
+    return result;
+}
+
+const char *sim_take_violation(void) {
+    static char taken[sizeof violation];
+    LOCKED;
+    memcpy(taken, violation, sizeof taken);
+    violation[0] = '\0';
+    return taken;
+}
+
+static entry_point *find(const char *name) {
+    for (entry_point *e = entry_points; e < entry_points + ENTRY_POINTS; e++)
+        if (strcmp(e->name, name) == 0 || strcmp(e->base_name, name) == 0)
+            return e;
+    return NULL;
+}
+
+static CUresult check_state(const char *function, int traits) {
+    if (!(traits & ANY_TIME) && initialised_in != getpid())
+        return CUDA_ERROR_NOT_INITIALIZED;
+    if ((traits & BREAKS_CAPTURE) && sim.capturing && !context_thread_is_relaxed()) {
+        sim.capture_ruined = true;
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+    if ((traits & IN_CONTEXT) && !context_current())
+        return sim_violate(CUDA_ERROR_INVALID_CONTEXT, "%s with no current context", function);
+    if ((traits & IN_CONTEXT) && !context_current()->alive)
+        return sim_violate(CUDA_ERROR_CONTEXT_IS_DESTROYED, "%s in a context that was reset", function);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
+    entry_point *const e = find(function);
+    if (e)
+        e->calls++;
+    const CUresult refusal = check_state(function, traits);
+    if (refusal != CUDA_SUCCESS)
+        return refusal;
+    if (e && e == failing.at && failing.countdown > 0 && --failing.countdown == 0)
+        *deferred = failing.result;
+    else if (traits & IN_CONTEXT)
+        *deferred = context_current()->fault;
+    return traits & RELEASES ? CUDA_SUCCESS : *deferred;
+}
+
+const char *sim_function_name(size_t index) {
+    return index < ENTRY_POINTS ? entry_points[index].base_name : NULL;
+}
+
+size_t sim_calls(const char *function) {
+    LOCKED;
+    return find(function)->calls;
+}
+
+void sim_fail(const char *function, size_t nth, CUresult result) {
+    LOCKED;
+    failing.at = find(function);
+    failing.countdown = nth;
+    failing.result = result;
+}
+
+bool sim_end_failing(void) {
+    LOCKED;
+    const bool happened = failing.at && failing.countdown == 0;
+    failing.at = NULL;
+    return happened;
+}
+
+void sim_set_init_result(CUresult result) {
+    LOCKED;
+    init_result = result;
+}
+
+void sim_hide_function(const char *name) {
+    LOCKED;
+    hidden = name;
+}
+
+void sim_reset(int gpus) {
+    LOCKED;
+    for (int i = 0; i < SIM_MOST_GPUS; i++) {
+        if (sim.contexts[i].alive)
+            abort();
+        sim.contexts[i] = (struct CUctx_st){.ordinal = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX}};
+    }
+    for (size_t i = 0; i < ENTRY_POINTS; i++)
+        entry_points[i].calls = 0;
+    memset(sim.traffic, 0, sizeof sim.traffic);
+    sim.gpu_count = gpus;
+    failing.at = NULL;
+    init_result = CUDA_SUCCESS;
+    violation[0] = '\0';
+}
+
+static long number_in(const char *variable) {
+    const char *const value = getenv(variable);
+    return value ? strtol(value, NULL, 10) : 1;
+}
+
+__attribute__((constructor)) static void power_on(void) {
+    sim.random = (uint64_t)number_in("SIM_SEED");
+    sim_reset((int)number_in("SIM_GPUS"));
+}
+
+CUresult cuInit(unsigned flags) {
+    ENTER(ANY_TIME);
+    if (flags != 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (initialised_in != 0 && initialised_in != getpid())
+        return CUDA_ERROR_NOT_INITIALIZED;
+    if (init_result != CUDA_SUCCESS || sim.gpu_count == 0)
+        return init_result != CUDA_SUCCESS ? init_result : CUDA_ERROR_NO_DEVICE;
+    initialised_in = getpid();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char *symbol, void **address, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *status) {
+    ENTER(ANY_TIME);
+    (void)flags;
+    const entry_point *const e = hidden && strcmp(hidden, symbol) == 0 ? NULL : find(symbol);
+    *address = NULL;
+    if (status)
+        *status = e ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    if (e && version != e->since)
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "%s asked for at version %d, not %d", symbol, version, e->since);
+    if (e)
+        memcpy(address, &e->address, sizeof *address);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+    ENTER(ANY_TIME);
+    *name = error == CUDA_ERROR_OUT_OF_MEMORY     ? "CUDA_ERROR_OUT_OF_MEMORY"
+            : error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+                                                  : NULL;
+    return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

@@ -1,0 +1,75 @@
+/* The simulated CUDA driver: a libcuda.so.1 that tests put on the library path, and steer with these calls.
+ *
+ * It is stricter than the hardware. Its device pointers fault when the host reads them. Its streams run only when
+ * somebody asks about them, in a seeded order. It reports as a violation:
+ *  - two operations that touch the same bytes, one of them writing, with no event or wait between them;
+ *  - pinned memory that changes before the copy which reads it is known to be over;
+ *  - memory that is freed while queued work uses it, and any handle that is used after its end;
+ *  - a call with no context or the wrong one, and a wait on an event that was never recorded;
+ *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory.
+ * It proves order and traffic, never speed.
+ *
+ * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. */
+#ifndef YOKE_TESTS_SIM_H
+#define YOKE_TESTS_SIM_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+enum { SIM_MOST_GPUS = 16, SIM_HOST = -1, SIM_POISON = 0xa5 };
+
+typedef struct sim_gpu {
+    size_t memory;
+    CUcomputemode mode;
+    bool taken;           /* by another process */
+    size_t most_pitch;    /* of a 2D copy */
+    bool fussy_pitch;     /* 2D copies within the GPU are refused */
+    bool faults_all_gpus; /* a kernel fault here ruins every context */
+} sim_gpu;
+
+/* Makes a machine of ordinary 4 GiB GPUs and clears all counts, faults and violations. No context may be alive. */
+void sim_reset(int gpus);
+
+/* For changing a GPU before it is opened. */
+sim_gpu *sim_configure(int gpu);
+
+/* What cuInit returns. */
+void sim_set_init_result(CUresult result);
+
+/* Makes cuGetProcAddress succeed with NULL for one function, as an old driver does. NULL ends that. */
+void sim_hide_function(const char *name);
+
+/* Nothing on a GPU runs while it is held. */
+void sim_hold(int gpu, bool held);
+
+/* Queues a host function as a kernel, with a copy of its arguments. These begin with `pointers` pointers. The function
+ * gets them as addresses that it can use; one that this GPU cannot reach is a fault. The search for races counts the
+ * byte at each as written. */
+CUresult sim_launch(CUstream stream, void (*kernel)(void *arguments), const void *arguments, size_t bytes,
+                    size_t pointers);
+
+/* The driver's functions, by index, as the linker names them; NULL past the last. */
+const char *sim_function_name(size_t index);
+
+/* Makes the nth call from now of a function fail, once; 1 is the next. A call that releases something still does so. */
+void sim_fail(const char *function, size_t nth, CUresult result);
+
+/* Disarms that, and returns whether it happened. */
+bool sim_end_failing(void);
+
+size_t sim_calls(const char *function);
+size_t sim_traffic(int from, int to); /* bytes copied between two GPUs, or one and SIM_HOST */
+size_t sim_kernels(int gpu);
+
+typedef struct sim_usage {
+    size_t device_bytes, peak_device_bytes, peak_pinned_bytes;
+    size_t allocations, streams, events, retains;
+    size_t unobserved; /* queued operations that the host has not seen end */
+} sim_usage;
+
+sim_usage sim_usage_of(int gpu);
+
+/* The first violation since the last call, or "". Violations are also printed. */
+const char *sim_take_violation(void);
+
+#endif

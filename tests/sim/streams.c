@@ -1,0 +1,144 @@
+/* Streams, events and graph capture. */
+#include "internal.h"
+
+#include <stdlib.h>
+
+struct CUevent_st {
+    CUcontext context;
+    bool recorded;
+    vector_clock clock;
+    CUevent next;
+};
+
+static CUevent events;
+
+static CUevent *link_to(CUevent event) {
+    CUevent *link = &events;
+    while (*link && *link != event)
+        link = &(*link)->next;
+    return link;
+}
+
+static CUresult check_event(CUevent event, const char *function) {
+    return *link_to(event) ? CUDA_SUCCESS
+                           : sim_violate(CUDA_ERROR_INVALID_HANDLE, "%s on an event that does not exist", function);
+}
+
+static void discard_event(CUevent *link) {
+    struct CUevent_st *const event = *link;
+    *link = event->next;
+    event->context->usage.events--;
+    free(event);
+}
+
+void events_end_context(CUcontext context) {
+    for (CUevent *link = &events; *link;)
+        if ((*link)->context == context)
+            discard_event(link);
+        else
+            link = &(*link)->next;
+}
+
+CUresult stream_resolve(CUstream *stream, const char *function) {
+    if (!*stream)
+        *stream = context_current()->default_stream;
+    if (!queue_is_stream(*stream))
+        return sim_violate(CUDA_ERROR_INVALID_HANDLE, "%s on a stream that does not exist", function);
+    if ((*stream)->context != context_current())
+        return sim_violate(CUDA_ERROR_INVALID_HANDLE, "%s in the wrong context: GPU %d's, for a stream of GPU %d",
+                           function, context_current()->ordinal, (*stream)->context->ordinal);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    ENTER(IN_CONTEXT);
+    *stream = queue_new_stream(context_current(), !(flags & CU_STREAM_NON_BLOCKING));
+    context_current()->usage.streams += *stream != NULL;
+    return *stream ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+    ENTER(IN_CONTEXT | RELEASES);
+    const CUresult result = stream_resolve(&stream, __func__);
+    if (result != CUDA_SUCCESS)
+        return result;
+    stream->alive = false;
+    stream->context->usage.streams--;
+    return deferred;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE);
+    const CUresult result = stream_resolve(&stream, __func__);
+    return result != CUDA_SUCCESS ? result : queue_finish(stream->context, &stream->clock);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    ENTER(IN_CONTEXT);
+    (void)flags;
+    CUresult result = stream_resolve(&stream, __func__);
+    if (result != CUDA_SUCCESS || (result = check_event(event, __func__)) != CUDA_SUCCESS)
+        return result;
+    if (!event->recorded)
+        return sim_violate(CUDA_SUCCESS, "a wait on an event that was never recorded orders nothing");
+    queue_merge(&stream->clock, &event->clock);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+    ENTER(IN_CONTEXT);
+    (void)flags;
+    *event = malloc(sizeof **event);
+    **event = (struct CUevent_st){.context = context_current(), .next = events};
+    events = *event;
+    context_current()->usage.events++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+    ENTER(IN_CONTEXT | RELEASES);
+    const CUresult result = check_event(event, __func__);
+    if (result != CUDA_SUCCESS)
+        return result;
+    discard_event(link_to(event));
+    return deferred;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    CUresult result = stream_resolve(&stream, __func__);
+    if (result != CUDA_SUCCESS || (result = check_event(event, __func__)) != CUDA_SUCCESS)
+        return result;
+    if (event->context != stream->context)
+        return sim_violate(CUDA_ERROR_INVALID_HANDLE, "an event was recorded in the wrong context");
+    queue_apply_barrier(stream);
+    event->recorded = true;
+    event->clock = stream->clock;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event) {
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE);
+    const CUresult result = check_event(event, __func__);
+    return result != CUDA_SUCCESS ? result : queue_poll(event->context, &event->clock);
+}
+
+/* Nothing is captured. Only the harm that other calls do to a capture in the global mode is simulated. */
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    ENTER(IN_CONTEXT);
+    sim.capturing = mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    sim.capture_ruined = false;
+    return stream_resolve(&stream, __func__);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    ENTER(IN_CONTEXT);
+    *graph = NULL;
+    sim.capturing = false;
+    return sim.capture_ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : stream_resolve(&stream, __func__);
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    ENTER(0);
+    return graph ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}

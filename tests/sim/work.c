@@ -1,0 +1,131 @@
+/* The two kinds of operation: copies and kernels. */
+#include "internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct copy_operation {
+    operation base; /* its accesses are the source, then the target */
+    char *to;
+    const char *from;
+} copy_operation;
+
+static void execute_copy(operation *op) {
+    const copy_operation *const copy = (const copy_operation *)op;
+    const region from = op->accesses[0].where, to = op->accesses[1].where;
+    for (size_t row = 0; row < from.rows; row++)
+        memcpy(copy->to + row * to.pitch, copy->from + row * from.pitch, from.width);
+}
+
+static const allocation *check_end(region where, const struct CUstream_st *stream) {
+    const allocation *const a = memory_find(where.start);
+    if (!a)
+        sim_violate(CUDA_SUCCESS, "a queued copy of pageable or freed memory");
+    else if (region_span(where) > a->address + a->bytes - where.start)
+        sim_violate(CUDA_SUCCESS, "a copy runs past the end of its allocation");
+    else if (a->space == SPACE_DEVICE && a->context != stream->context)
+        sim_violate(CUDA_SUCCESS, "GPU %d's stream copies GPU %d's memory", stream->context->ordinal,
+                    a->context->ordinal);
+    else
+        return a;
+    return NULL;
+}
+
+static int place_of(const allocation *a) {
+    return a->space == SPACE_DEVICE ? a->context->ordinal : SIM_HOST;
+}
+
+static CUresult queue_copy(region to, region from, CUstream stream) {
+    const CUresult result = stream_resolve(&stream, "a copy");
+    if (result != CUDA_SUCCESS)
+        return result;
+    const allocation *const source = check_end(from, stream), *const target = check_end(to, stream);
+    if (!source || !target)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (from.rows > 1 && stream->context->gpu.fussy_pitch && source->space == SPACE_DEVICE &&
+        target->space == SPACE_DEVICE)
+        return CUDA_ERROR_INVALID_VALUE;
+
+    copy_operation *const copy = malloc(sizeof *copy);
+    *copy = (copy_operation){
+        .base = {.name = "copy", .execute = execute_copy, .access_count = 2, .accesses = {{from, false}, {to, true}}},
+        .to = memory_backing(target, to.start),
+        .from = memory_backing(source, from.start),
+    };
+    copy->base.guards_source = source->space >= SPACE_PINNED && !queue_touches(from, true);
+    if (copy->base.guards_source)
+        copy->base.checksum = queue_checksum(from);
+    /* A host that reads the target too early finds poison, not the right bytes from an earlier run. */
+    if (target->space >= SPACE_PINNED && !queue_touches(to, false))
+        for (size_t row = 0; row < to.rows; row++)
+            memset(copy->to + row * to.pitch, SIM_POISON, to.width);
+    sim.traffic[place_of(source) + 1][place_of(target) + 1] += from.width * from.rows;
+    queue_add(stream, &copy->base);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    return queue_copy(region_of((void *)to, bytes), region_of((void *)from, bytes), stream);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    const size_t most = context_current()->gpu.most_pitch;
+    if (c->srcMemoryType != CU_MEMORYTYPE_UNIFIED || c->dstMemoryType != CU_MEMORYTYPE_UNIFIED)
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "only unified addresses are simulated");
+    if (c->srcPitch < c->WidthInBytes || c->dstPitch < c->WidthInBytes || c->srcPitch > most || c->dstPitch > most)
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "a pitch is below the width or above the GPU's limit");
+    return queue_copy((region){c->dstDevice, c->WidthInBytes, c->Height, c->dstPitch},
+                      (region){c->srcDevice, c->WidthInBytes, c->Height, c->srcPitch}, stream);
+}
+
+size_t sim_traffic(int from, int to) {
+    LOCKED;
+    return sim.traffic[from + 1][to + 1];
+}
+
+typedef struct kernel_operation {
+    operation base;
+    void (*kernel)(void *arguments);
+    bool faults;
+    max_align_t arguments[];
+} kernel_operation;
+
+static void execute_kernel(operation *op) {
+    kernel_operation *const launch = (kernel_operation *)op;
+    if (launch->faults)
+        context_fault(op->stream->context, CUDA_ERROR_ILLEGAL_ADDRESS);
+    else
+        launch->kernel(launch->arguments);
+}
+
+CUresult sim_launch(CUstream stream, void (*kernel)(void *arguments), const void *arguments, size_t bytes,
+                    size_t pointers) {
+    ENTER(IN_CONTEXT);
+    const CUresult result = stream_resolve(&stream, "a launch");
+    if (result != CUDA_SUCCESS)
+        return result;
+    kernel_operation *const launch = malloc(sizeof *launch + bytes);
+    *launch = (kernel_operation){.base = {.name = "kernel", .execute = execute_kernel}, .kernel = kernel};
+    memcpy(launch->arguments, arguments, bytes);
+
+    char **const addresses = (char **)launch->arguments;
+    for (size_t i = 0; i < pointers; i++) {
+        const allocation *const a = memory_find((uintptr_t)addresses[i]);
+        if (a && (a->space != SPACE_DEVICE || a->context == stream->context)) {
+            launch->base.accesses[launch->base.access_count++] = (memory_access){region_of(addresses[i], 1), true};
+            addresses[i] = memory_backing(a, (uintptr_t)addresses[i]);
+        } else if (addresses[i]) {
+            launch->faults = true;
+        }
+    }
+    stream->context->kernels++;
+    queue_add(stream, &launch->base);
+    return CUDA_SUCCESS;
+}
+
+size_t sim_kernels(int gpu) {
+    LOCKED;
+    return sim.contexts[gpu].kernels;
+}
