@@ -1,0 +1,16 @@
+/* The subcommands. Each has a file of its own, a line here and a row in main.c. */
+#ifndef YOKE_CLI_COMMAND_H
+#define YOKE_CLI_COMMAND_H
+
+typedef enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_MISUSED } exit_status;
+
+/* Part of the command line. words[count] is NULL. */
+typedef struct arguments {
+    int count;
+    char **words;
+} arguments;
+
+/* The first word is the command's own name. */
+exit_status devices_main(arguments given);
+
+#endif

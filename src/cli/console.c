@@ -1,0 +1,54 @@
+#include "cli/console.h"
+
+#include "base/arithmetic.h"
+#include "cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* The progress line is erased with spaces, which every terminal understands. */
+static int progress_width;
+
+bool console_fail(const char *format, ...) {
+    char message[1024];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    console_clear_progress();
+    (void)fprintf(stderr, "yoke: %s\n", message);
+    return false;
+}
+
+void console_show_progress(const char *format, ...) {
+    struct winsize window;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+        return;
+    /* A line that wrapped could not be replaced. */
+    char line[160];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(line, size_min(window.ws_col ? window.ws_col : 80, sizeof line), format, values);
+    va_end(values);
+    (void)fprintf(stderr, "\r%-*s", progress_width, line);
+    progress_width = (int)strlen(line);
+}
+
+void console_clear_progress(void) {
+    if (progress_width > 0)
+        (void)fprintf(stderr, "\r%*s\r", progress_width, "");
+    progress_width = 0;
+}
+
+void *console_reallocate(void *memory, size_t count, size_t size) {
+    void *const resized = reallocarray(memory, size_max(count, 1), size_max(size, 1));
+    if (!resized) {
+        console_fail("the host is out of memory");
+        exit(EXIT_FAILED);
+    }
+    return resized;
+}

@@ -1,0 +1,19 @@
+/* What the command says on standard error: complaints, and a line of progress if that is a terminal. */
+#ifndef YOKE_CLI_CONSOLE_H
+#define YOKE_CLI_CONSOLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Prints "yoke: cause; remedy" and returns false. A function that fails says why once, and its callers only pass the
+ * failure on. */
+__attribute__((format(printf, 1, 2))) bool console_fail(const char *format, ...);
+
+/* Replaces the progress line. Clear it before printing anything else. */
+__attribute__((format(printf, 1, 2))) void console_show_progress(const char *format, ...);
+void console_clear_progress(void);
+
+/* realloc for the command's small bookkeeping, which it cannot do without: it exits if there is no memory. */
+void *console_reallocate(void *memory, size_t count, size_t size);
+
+#endif

@@ -1,0 +1,88 @@
+/* The yoke command: finds the subcommand, runs it, and makes sure that its output arrived. */
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/document.h"
+#include "cli/options.h"
+#include "cli/table.h"
+#include "cli/teams.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct command {
+    const char *name, *summary;
+    exit_status (*run)(arguments given);
+    bool starts_program; /* which must inherit the user's variables, not our default for YOKE_LOG */
+} command;
+
+static exit_status help_main(arguments given);
+
+static const command commands[] = {
+    {"devices", "List the devices that a team would use", devices_main},
+    {"help", "Show the help of a command", help_main},
+};
+
+static void print_commands(void) {
+    table t = {"ll", .indent = 2};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        table_add_row(&t, (const char *[]){commands[i].name, commands[i].summary});
+    (void)puts("\nCommands:");
+    table_flush(&t);
+}
+
+static exit_status run_command(const usage *u, arguments given) {
+    if (given.count == 0)
+        return options_refuse(u, "a command is needed, such as `yoke devices`");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(given.words[0], commands[i].name) == 0) {
+            if (!commands[i].starts_program)
+                teams_turn_on_warnings();
+            return commands[i].run(given);
+        }
+    return options_refuse(u, "there is no command %s", text_quote(text_of(given.words[0])).string);
+}
+
+static exit_status run(arguments given) {
+    bool version = false;
+    const option_rule options[] = {{"version", NULL, "Show the version", .flag = &version}};
+    const usage u = {.command = "yoke",
+                     .operands = "COMMAND [ARGUMENT...]",
+                     .about = "Run one job on every GPU of a machine, from ordinary host memory.",
+                     .options = options,
+                     .option_count = COUNT_OF(options),
+                     .options_come_first = true,
+                     .print_more = print_commands};
+    exit_status status;
+    if (!options_parse(&u, &given, &status))
+        return status;
+    if (!version)
+        return run_command(&u, given);
+    (void)printf("yoke %s\n", yoke_version());
+    return EXIT_DONE;
+}
+
+/* `yoke help COMMAND` is `yoke COMMAND --help`. */
+static exit_status help_main(arguments given) {
+    const usage u = {"yoke help", "[COMMAND]", "Show the help of a command, or list the commands."};
+    exit_status status;
+    if (!options_parse(&u, &given, &status))
+        return status;
+    char name[] = "yoke", help[] = "--help";
+    if (given.count == 0)
+        return run((arguments){2, (char *[]){name, help, NULL}});
+    return run((arguments){3, (char *[]){name, given.words[0], help, NULL}});
+}
+
+/* Writes to standard output go unchecked everywhere else, since the stream remembers a failure. */
+static bool flush_output(void) {
+    if (fflush(stdout) != 0)
+        return console_fail("cannot write to standard output: %s", strerror(errno));
+    return !ferror(stdout) || console_fail("cannot write to standard output");
+}
+
+int main(int argc, char **argv) {
+    document_start_up();
+    const exit_status status = run((arguments){argc, argv});
+    return (int)(flush_output() || status != EXIT_DONE ? status : EXIT_FAILED);
+}

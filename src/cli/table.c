@@ -1,0 +1,75 @@
+#include "cli/table.h"
+
+#include "cli/console.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { GUTTER = 2 };
+
+void table_add(table *t, const char *format, ...) {
+    va_list values, again;
+    va_start(values, format);
+    va_copy(again, values);
+    const size_t size = (size_t)vsnprintf(NULL, 0, format, values) + 1;
+    char *const cell = console_reallocate(NULL, size, 1);
+    (void)vsnprintf(cell, size, format, again);
+    va_end(again);
+    va_end(values);
+
+    /* A name from a driver or a file must not break the row or steer the terminal. */
+    for (char *c = cell; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = '?';
+    t->cells = console_reallocate(t->cells, t->cell_count + 1, sizeof *t->cells);
+    t->cells[t->cell_count++] = cell;
+}
+
+void table_add_row(table *t, const char *const *cells) {
+    for (size_t i = 0; t->alignment[i]; i++)
+        table_add(t, "%s", cells[i]);
+}
+
+/* In UTF-8 characters. */
+static int cell_width(const char *cell) {
+    int width = 0;
+    for (; *cell; cell++)
+        width += ((unsigned char)*cell & 0xc0) != 0x80;
+    return width;
+}
+
+static int column_width(const table *t, size_t column) {
+    int width = 0;
+    for (size_t i = column; i < t->cell_count; i += strlen(t->alignment))
+        if (cell_width(t->cells[i]) > width)
+            width = cell_width(t->cells[i]);
+    return width;
+}
+
+/* Spaces are owed until some text follows them, so no line ends in one. */
+static void print_row(const table *t, size_t first) {
+    int owed = t->indent;
+    for (size_t column = 0; t->alignment[column] && first + column < t->cell_count; column++) {
+        const char *const cell = t->cells[first + column];
+        const int slack = column_width(t, column) - cell_width(cell);
+        const int before = t->alignment[column] == 'r' ? slack : 0;
+        owed += before;
+        if (*cell) {
+            (void)printf("%*s%s", owed, "", cell);
+            owed = 0;
+        }
+        owed += slack - before + GUTTER;
+    }
+    (void)putchar('\n');
+}
+
+void table_flush(table *t) {
+    for (size_t first = 0; first < t->cell_count; first += strlen(t->alignment))
+        print_row(t, first);
+    while (t->cell_count > 0)
+        free(t->cells[--t->cell_count]);
+    free(t->cells);
+    t->cells = NULL;
+}

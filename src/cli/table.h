@@ -1,0 +1,24 @@
+/* Columns that line up, on standard output. */
+#ifndef YOKE_CLI_TABLE_H
+#define YOKE_CLI_TABLE_H
+
+#include <stddef.h>
+
+/* Set the first two fields and leave the rest zero. Headings are a row like any other. */
+typedef struct table {
+    const char *alignment; /* a letter for each column: l for left, r for right */
+    int indent;
+    char **cells;
+    size_t cell_count;
+} table;
+
+/* Adds the next cell, in reading order. */
+__attribute__((format(printf, 2, 3))) void table_add(table *t, const char *format, ...);
+
+/* Adds a cell for each column. */
+void table_add_row(table *t, const char *const *cells);
+
+/* Prints the table and empties it. */
+void table_flush(table *t);
+
+#endif

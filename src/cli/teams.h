@@ -1,0 +1,38 @@
+/* Opening and describing teams, for every command that uses one. */
+#ifndef YOKE_CLI_TEAMS_H
+#define YOKE_CLI_TEAMS_H
+
+#include "cli/command.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <yoke/team.h>
+
+#define TEAMS_DEVICES_HELP "auto, gpu, or a list such as 0,1 or cpu (default: $YOKE_DEVICES, else auto)"
+
+/* Sets YOKE_LOG to warn if it is unset, so that a misspelt variable is reported. Call it before any thread starts. */
+void teams_turn_on_warnings(void);
+
+/* Complains of a failure that the library reported. Returns whether there was none. */
+bool teams_check(yoke_status status);
+
+/* The team that the user asked for, and what the library says of it. */
+typedef struct chosen_team {
+    yoke_team *team;
+    int32_t count;
+    yoke_device_info *devices;
+    char why_no_gpu[512]; /* "" for a team of GPUs */
+} chosen_team;
+
+/* `list` is the value of --devices, or NULL. Close the team after a failure too. */
+exit_status teams_choose(chosen_team *chosen, const char *list);
+void teams_close(chosen_team *chosen);
+
+static inline bool teams_has_gpus(const chosen_team *chosen) {
+    return chosen->devices[0].ordinal >= 0;
+}
+
+/* An array with an object for each device. */
+json_t *teams_describe(const chosen_team *chosen);
+
+#endif
