@@ -1,11 +1,14 @@
 # The command is a client of the public interface. It borrows only the pure helpers of base/.
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 
-add_executable(yoke_command
-  main.c console.c document.c options.c table.c teams.c
-  devices.c
-  ../base/text.c)
-target_include_directories(yoke_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(yoke_command PRIVATE yoke PkgConfig::JANSSON)
+# What the command shares with the benchmarks.
+add_library(yoke_cli STATIC console.c document.c options.c self.c table.c teams.c ../base/text.c)
+target_include_directories(yoke_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(yoke_cli PUBLIC yoke PkgConfig::JANSSON)
+
+add_executable(yoke_command main.c bench.c devices.c)
+target_link_libraries(yoke_command PRIVATE yoke_cli)
 set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke)
 install(TARGETS yoke_command)
+
+add_subdirectory(bench)

@@ -11,6 +11,7 @@ typedef struct arguments {
 } arguments;
 
 /* The first word is the command's own name. */
+exit_status bench_main(arguments given);
 exit_status devices_main(arguments given);
 
 #endif

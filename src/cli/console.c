@@ -1,8 +1,8 @@
 #include "cli/console.h"
 
 #include "base/arithmetic.h"
-#include "cli/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,4 +51,14 @@ void *console_reallocate(void *memory, size_t count, size_t size) {
         exit(EXIT_FAILED);
     }
     return resized;
+}
+
+static bool flush_output(void) {
+    if (fflush(stdout) != 0)
+        return console_fail("cannot write to standard output: %s", strerror(errno));
+    return !ferror(stdout) || console_fail("cannot write to standard output");
+}
+
+int console_finish(exit_status status) {
+    return (int)(flush_output() || status != EXIT_DONE ? status : EXIT_FAILED);
 }

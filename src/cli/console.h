@@ -2,6 +2,8 @@
 #ifndef YOKE_CLI_CONSOLE_H
 #define YOKE_CLI_CONSOLE_H
 
+#include "cli/command.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -15,5 +17,8 @@ void console_clear_progress(void);
 
 /* realloc for the command's small bookkeeping, which it cannot do without: it exits if there is no memory. */
 void *console_reallocate(void *memory, size_t count, size_t size);
+
+/* What main returns. Output that did not arrive is a failure; no other write is checked, as the stream remembers. */
+int console_finish(exit_status status);
 
 #endif

@@ -56,7 +56,6 @@ json_t *document_number(double number) {
     return isfinite(number) ? json_real(number) : json_null();
 }
 
-/* main finds any failed write, when it flushes. */
 void document_print(json_t *document) {
     (void)json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     (void)putchar('\n');

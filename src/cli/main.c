@@ -7,7 +7,6 @@
 #include "cli/table.h"
 #include "cli/teams.h"
 
-#include <errno.h>
 #include <string.h>
 
 typedef struct command {
@@ -20,6 +19,7 @@ static exit_status help_main(arguments given);
 
 static const command commands[] = {
     {"devices", "List the devices that a team would use", devices_main},
+    {"bench", "Measure yoke against the hardware and hand-written code", bench_main, .starts_program = true},
     {"help", "Show the help of a command", help_main},
 };
 
@@ -74,15 +74,7 @@ static exit_status help_main(arguments given) {
     return run((arguments){3, (char *[]){name, given.words[0], help, NULL}});
 }
 
-/* Writes to standard output go unchecked everywhere else, since the stream remembers a failure. */
-static bool flush_output(void) {
-    if (fflush(stdout) != 0)
-        return console_fail("cannot write to standard output: %s", strerror(errno));
-    return !ferror(stdout) || console_fail("cannot write to standard output");
-}
-
 int main(int argc, char **argv) {
     document_start_up();
-    const exit_status status = run((arguments){argc, argv});
-    return (int)(flush_output() || status != EXIT_DONE ? status : EXIT_FAILED);
+    return console_finish(run((arguments){argc, argv}));
 }

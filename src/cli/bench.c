@@ -1,0 +1,28 @@
+/* yoke bench: hands over to the benchmarks, which are a program of their own because they use OpenMP. Its runtime acts
+ * on the OMP_ variables as it loads, and may bind the process to one core. No other command should suffer that. */
+#include "base/arithmetic.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/self.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* OpenMP's threads must sleep between loops, or they would spin beside whatever is timed next. */
+static bool quieten_openmp(void) {
+    static const char *const dropped[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT"};
+    for (size_t i = 0; i < COUNT_OF(dropped); i++)
+        (void)unsetenv(dropped[i]);
+    return setenv("OMP_WAIT_POLICY", "passive", true) == 0 || console_fail("the host is out of memory");
+}
+
+exit_status bench_main(arguments given) {
+    char path[PATH_MAX];
+    if (self_find(path, BENCH_FROM_BIN) && quieten_openmp()) {
+        execv(path, given.words);
+        console_fail("cannot run %s: %s; install yoke again", path, strerror(errno));
+    }
+    return EXIT_FAILED;
+}

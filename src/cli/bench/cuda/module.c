@@ -1,0 +1,3 @@
+#include "cli/bench/cuda/module.h"
+
+__attribute__((visibility("default"))) const cuda_module yoke_bench_cuda = {sizeof(cuda_module), &map_peer_functions};

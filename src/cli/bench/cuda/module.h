@@ -1,0 +1,44 @@
+/* All that the benchmarks need from nvcc and the CUDA runtime. It is built into bench_cuda.so, which exports one table.
+ * A function that can fail returns NULL, or the runtime's text for the error. */
+#ifndef YOKE_CLI_BENCH_CUDA_MODULE_H
+#define YOKE_CLI_BENCH_CUDA_MODULE_H
+
+#include <yoke/map.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The job of `yoke bench map`, written by hand: each GPU takes an equal part of x and y. */
+typedef struct map_peer map_peer;
+struct gaussian;
+
+typedef struct map_peer_table {
+    const yoke_kernel *kernel; /* the same job for yoke_map */
+
+    /* For arrays of `count` floats. Close it after a failure too; NULL is ignored. */
+    const char *(*open)(map_peer **peer, const int32_t *ordinals, size_t gpus, size_t count);
+    void (*close)(map_peer *peer);
+
+    /* Spoils what earlier runs left on the GPUs. */
+    const char *(*scrub)(map_peer *peer);
+
+    /* Copies in, runs and copies out each GPU's part, as `chunks` chunks dealt over at most 8 streams. */
+    const char *(*run)(map_peer *peer, const struct gaussian *shape, const float *x, float *y, size_t chunks);
+
+    /* The floor: `exchange` copies x in while it copies out to y what `load` put there. */
+    const char *(*load)(map_peer *peer, const float *x);
+    const char *(*exchange)(map_peer *peer, const float *x, float *y);
+} map_peer_table;
+
+extern const map_peer_table map_peer_functions;
+
+typedef struct cuda_module {
+    size_t size;
+    const map_peer_table *map;
+} cuda_module;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

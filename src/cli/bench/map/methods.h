@@ -1,0 +1,27 @@
+/* The ways to do the job, or to move its data, that the sections compare. The subject of each is a trial. */
+#ifndef YOKE_CLI_BENCH_MAP_METHODS_H
+#define YOKE_CLI_BENCH_MAP_METHODS_H
+
+#include "cli/bench/map/pattern.h"
+#include "cli/bench/rounds.h"
+
+/* Between runs, x holds the pattern's inputs and y is spoilt. */
+typedef struct trial {
+    pattern *pattern;
+    float *x, *y;
+    size_t count;
+    yoke_team *team;
+    yoke_kernel kernel;
+    const yoke_map_options *options;
+    const map_peer_table *cuda;
+    map_peer *peer;  /* for the floor and the hand-written methods */
+    void *on_device; /* for the copies */
+} trial;
+
+extern const rounds_method by_yoke, by_openmp, by_copy_run_copy, by_streams, by_floor, by_copy_in, by_copy_out;
+
+/* yoke_map into pages that nothing has touched. The trial's y starts as NULL; call the function when it is over. */
+extern const rounds_method by_yoke_untouched;
+void methods_unmap_output(trial *t);
+
+#endif
