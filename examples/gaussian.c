@@ -10,14 +10,14 @@ typedef struct {
 } bell;
 
 YOKE_KERNEL(smooth, bell, i, chunk, b) {
-    const float x = ((const float *)chunk->data[0])[i], scale = 1 / b->sigma;
+    const float x = ((const float *)chunk->data[0])[i];
     float sum = 0;
-#pragma GCC unroll 22
+    YOKE_UNROLL
     for (int k = 0; k < 22; k++) {
-        const float z = (x + 0.01f * (float)(k - 11) - b->mean) * scale;
+        const float z = (x + 0.01f * (float)(k - 11) - b->mean) * (1 / b->sigma);
         sum += expf(-0.5f * z * z);
     }
-    ((float *)chunk->data[1])[i] = sum * scale * (0.39894228f / 22);
+    ((float *)chunk->data[1])[i] = sum * 0.39894228f / (22 * b->sigma);
 }
 
 static double exact(double x, bell b) {

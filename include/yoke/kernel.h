@@ -18,7 +18,8 @@
  * YOKE_FN marks a function that a body calls. YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX update an
  * element of a yoke_accumulate operand, safely on both kinds.
  *
- * gcc vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */
+ * gcc vectorises a body only if no loop is left in it: write YOKE_UNROLL before a loop of up to 64 fixed turns. It
+ * vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */
 #ifndef YOKE_KERNEL_H
 #define YOKE_KERNEL_H
 
@@ -66,6 +67,7 @@
 #include <yoke/kernel_cuda.h>
 #else
 
+#define YOKE_UNROLL _Pragma("GCC unroll 64")
 #define YOKE_BOTH_
 #define YOKE_GPU_(name, type)
 #define YOKE_GPU_NAME_(name) NULL

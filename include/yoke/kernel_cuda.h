@@ -94,6 +94,13 @@ template <class Op, class T, class V> __host__ __device__ inline void update(T *
 #define YOKE_KEEP_MIN(pointer, value) ::yoke::detail::update<::yoke::detail::extreme<true>>(pointer, value)
 #define YOKE_KEEP_MAX(pointer, value) ::yoke::detail::update<::yoke::detail::extreme<false>>(pointer, value)
 
+/* nvcc hands gcc's pragma on to gcc, after a warning that it does not know it. */
+#ifdef __CUDA_ARCH__
+#define YOKE_UNROLL _Pragma("unroll")
+#else
+#define YOKE_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 64")
+#endif
+
 #define YOKE_BOTH_ __host__ __device__
 #define YOKE_GPU_NAME_(name) name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \

@@ -9,6 +9,10 @@
 #define IN_CONTEXT(visit, p, call, action, why)                                                                        \
     (context_enter(visit, p, why) && context_leave(visit, call, action, why))
 
+/* For a call whose failure nobody can act on. Giving up would leak, so the context gets a second chance. */
+#define CLEAN_UP(visit, p, call)                                                                                       \
+    (void)((context_enter(visit, p, NULL) || context_enter(visit, p, NULL)) && context_leave(visit, call, "", NULL))
+
 static bool memory_available(processor *p, size_t *bytes, failure *why) {
     context_visit visit;
     size_t total;
@@ -31,8 +35,7 @@ static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why
 
 static void release(processor *p, memory_kind kind, void *memory) {
     context_visit visit;
-    (void)IN_CONTEXT(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory),
-                     "free memory", NULL);
+    CLEAN_UP(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory));
 }
 
 static backend_stream *stream_create(processor *p, bool blocking, failure *why) {
@@ -44,7 +47,7 @@ static backend_stream *stream_create(processor *p, bool blocking, failure *why) 
 
 static void stream_destroy(processor *p, backend_stream *stream) {
     context_visit visit;
-    (void)IN_CONTEXT(&visit, p, cu.StreamDestroy(stream), "destroy a stream", NULL);
+    CLEAN_UP(&visit, p, cu.StreamDestroy(stream));
 }
 
 static bool stream_follow(processor *p, backend_stream *stream, backend_event *event, failure *why) {
@@ -54,7 +57,7 @@ static bool stream_follow(processor *p, backend_stream *stream, backend_event *e
 
 static void stream_settle(processor *p, backend_stream *stream) {
     context_visit visit;
-    (void)IN_CONTEXT(&visit, p, cu.StreamSynchronize(stream), "wait for a stream", NULL);
+    CLEAN_UP(&visit, p, cu.StreamSynchronize(stream));
 }
 
 static backend_event *event_create(processor *p, failure *why) {
@@ -66,7 +69,7 @@ static backend_event *event_create(processor *p, failure *why) {
 
 static void event_destroy(processor *p, backend_event *event) {
     context_visit visit;
-    (void)IN_CONTEXT(&visit, p, cu.EventDestroy(event), "destroy an event", NULL);
+    CLEAN_UP(&visit, p, cu.EventDestroy(event));
 }
 
 static bool event_record(processor *p, backend_event *event, backend_stream *stream, failure *why) {
