@@ -1,7 +1,26 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+# Out of bin, which holds what users run.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+include_directories(. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
+add_library(support STATIC support/support.c)
+target_link_libraries(support PUBLIC PkgConfig::CMOCKA Threads::Threads m)
+add_library(kernels_cpu STATIC support/kernels.c)
+
 if(YOKE_HAS_CUDA)
   add_subdirectory(sim)
+  add_library(kernels_sim STATIC support/kernels.c)
+  yoke_use_simulator(kernels_sim)
+  add_subdirectory(simulated)
 endif()
-add_subdirectory(product)
+if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
+  add_library(kernels_gpu STATIC)
+  yoke_add_as_cuda(kernels_gpu support/kernels.c)
+endif()
+add_subdirectory(unit)
+add_subdirectory(conformance)
+if(NOT YOKE_SANITIZE)
+  add_subdirectory(product)
+endif()

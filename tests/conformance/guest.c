@@ -1,0 +1,145 @@
+/* yoke beside a program's own use of CUDA. */
+#include "driver.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+enum { COUNT = 300007, BYTES = COUNT * sizeof(uint32_t) };
+
+/* Returns NULL, or its argument if anything failed. */
+static void *use_a_team(void *data) {
+    yoke_team *team;
+    if (yoke_open(&team, &(yoke_options)YOKE_INIT(yoke_options, .devices = suite_devices())) != YOKE_OK)
+        return data;
+    const yoke_operand x = yoke_inout(data, sizeof(uint32_t));
+    void *const block = yoke_alloc(team, 0, BYTES), *const pinned = yoke_alloc_pinned(team, BYTES);
+    yoke_device_info info = YOKE_INIT(yoke_device_info, .name = NULL);
+    const bool failed = yoke_copy(team, block, data, BYTES) || yoke_copy(team, pinned, block, BYTES) ||
+                        yoke_map(team, &kernels->bump, NULL, COUNT, &x, 1, NULL) || yoke_each(team, succeed, NULL) ||
+                        yoke_device_query(team, 0, &info);
+    yoke_free(team, pinned);
+    yoke_close(team);
+    return failed ? data : NULL;
+}
+
+TEST(the_callers_context_is_left_as_it_was) {
+    void *const data = fixture_zeros(BYTES);
+    const yoke_team *const team = suite_team((yoke_options){0});
+    assert_null(use_a_team(data));
+    assert_null(current_context());
+    struct CUctx_st *const mine = gpu_visit(team, yoke_device_count(team) - 1);
+    assert_null(use_a_team(data));
+    assert_ptr_equal(current_context(), mine);
+    gpu_leave(team, yoke_device_count(team) - 1);
+    assert_null(current_context());
+}
+
+TEST(another_threads_graph_capture_survives) {
+    void *data = fixture_zeros(BYTES);
+    const yoke_team *const team = suite_team((yoke_options){0});
+    CUstream stream;
+    CUgraph graph;
+    pthread_t thread;
+    assert_null(use_a_team(data)); /* loads the kernel, which is the program's own doing */
+    gpu_visit(team, 0);
+    assert_cuda(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    assert_int_equal(pthread_create(&thread, NULL, use_a_team, data), 0);
+    pthread_join(thread, &data);
+    assert_cuda(cuStreamEndCapture(stream, &graph));
+    assert_null(data);
+    assert_cuda(cuGraphDestroy(graph));
+    assert_cuda(cuStreamDestroy(stream));
+    gpu_leave(team, 0);
+}
+
+static int launch_and_wander(const yoke_chunk *chunk, void *elsewhere) {
+    CUcontext context = NULL;
+    return cuCtxGetCurrent(&context) || !context || kernels->affine.gpu(chunk, NULL) || cuCtxSetCurrent(elsewhere);
+}
+
+TEST(a_callback_may_change_the_current_device) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    void *const places[] = {NULL, gpu_visit(team, 0)};
+    const uint32_t *const x = fixture_noise(BYTES);
+    const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = 5000);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        uint32_t *const y = fixture_zeros(BYTES);
+        const yoke_operand io[] = {yoke_in(x, sizeof *x), yoke_out(y, sizeof *y)};
+        assert_ok(yoke_map(team, &(yoke_kernel){launch_and_wander}, places[i], COUNT, io, 2, &options));
+        assert_affine(x, y, COUNT);
+    }
+    gpu_leave(team, 0);
+}
+
+static int launch_on_the_default_stream(const yoke_chunk *chunk, void *user) {
+    yoke_place place = *chunk->place;
+    yoke_chunk strayed = *chunk;
+    place.stream = NULL;
+    strayed.place = &place;
+    return kernels->churn.gpu(&strayed, user);
+}
+
+TEST(work_on_the_default_stream_stays_ordered) {
+    uint32_t turns = suite_slow_turns() / 10;
+    const uint32_t *const x = fixture_noise(BYTES);
+    uint32_t *const y = fixture_clone(x, BYTES);
+    const yoke_operand io = yoke_inout(y, sizeof *y);
+    assert_ok(yoke_map(suite_team((yoke_options){0}), &(yoke_kernel){launch_on_the_default_stream}, &turns, COUNT, &io,
+                       1, NULL));
+    for (size_t i = 0; i < COUNT; i += 997)
+        assert_int_equal(y[i], churned(x[i], turns));
+}
+
+/* As an input, as an output, and at both ends of a copy. */
+static void check_memory(yoke_team *team, void *memory) {
+    const uint32_t *const x = fixture_noise(BYTES);
+    uint32_t *const y = fixture_zeros(BYTES);
+    const yoke_operand from[] = {yoke_in(memory, sizeof *x), yoke_out(y, sizeof *y)};
+    const yoke_operand into[] = {yoke_in(x, sizeof *x), yoke_out(memory, sizeof *y)};
+    assert_ok(yoke_copy(team, memory, suite_place(team, FIRST_DEVICE, x, BYTES), BYTES));
+    assert_ok(yoke_map(team, &kernels->affine, NULL, COUNT, from, 2, NULL));
+    assert_affine(x, y, COUNT);
+    assert_ok(yoke_map(team, &kernels->affine, NULL, COUNT, into, 2, NULL));
+    assert_affine(x, suite_fetch(team, memory, BYTES), COUNT);
+}
+
+TEST(the_programs_own_device_and_managed_memory_work) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    CUdeviceptr plain, managed;
+    gpu_visit(team, yoke_device_count(team) - 1);
+    assert_cuda(cuMemAlloc(&plain, BYTES));
+    assert_cuda(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
+    check_memory(team, (void *)plain);
+    check_memory(team, (void *)managed);
+    check_memory(fixture_team((yoke_options){.devices = "cpu"}), (void *)managed);
+    assert_refused(yoke_copy(team, fixture_zeros(BYTES), (char *)plain + 8, BYTES), YOKE_E_ARGUMENT, "allocation ends");
+    assert_refused(yoke_copy(team, (char *)managed + 8, fixture_zeros(BYTES), BYTES), YOKE_E_ARGUMENT,
+                   "allocation ends");
+    assert_cuda(cuMemFree(plain));
+    assert_cuda(cuMemFree(managed));
+    gpu_leave(team, yoke_device_count(team) - 1);
+}
+
+TEST(memory_may_be_registered_in_whole_or_in_part) {
+    const struct { size_t start, bytes; } pinned[] = {{0, 2 * MIB}, {0, 512 * KIB}, {512 * KIB, 512 * KIB}};
+    yoke_team *const team = suite_team((yoke_options){0});
+    char *const memory = mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    gpu_visit(team, 0);
+    for (size_t i = 0; i < COUNT_OF(pinned); i++) {
+        assert_cuda(cuMemHostRegister(memory + pinned[i].start, pinned[i].bytes, CU_MEMHOSTREGISTER_PORTABLE));
+        check_memory(team, memory);
+        assert_cuda(cuMemHostUnregister(memory + pinned[i].start));
+    }
+    gpu_leave(team, 0);
+    munmap(memory, 2 * MIB);
+}
+
+int guest_group(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(the_callers_context_is_left_as_it_was),           CASE(another_threads_graph_capture_survives),
+        CASE(a_callback_may_change_the_current_device),        CASE(work_on_the_default_stream_stays_ordered),
+        CASE(the_programs_own_device_and_managed_memory_work), CASE(memory_may_be_registered_in_whole_or_in_part),
+    };
+    return cmocka_run_group_tests_name("guest", tests, NULL, NULL);
+}

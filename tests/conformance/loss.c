@@ -1,0 +1,75 @@
+/* Losing a GPU's context, to a reset or to a fault. A process cannot use that GPU again after the second. */
+#include "driver.h"
+
+enum { COUNT = 2000003, BYTES = COUNT * sizeof(uint32_t) };
+
+static void assert_disabled(yoke_team *team, void *block, const char *words) {
+    yoke_job *job;
+    char byte;
+    assert_refused(yoke_map(team, &kernels->bump, NULL, 0, NULL, 0, NULL), YOKE_E_STATE, words);
+    assert_refused(yoke_each(team, succeed, NULL), YOKE_E_STATE, words);
+    assert_refused(yoke_submit(team, 0, succeed, NULL, &job), YOKE_E_STATE, words);
+    assert_refused(yoke_copy(team, &byte, block, 1), YOKE_E_STATE, words);
+    assert_null(yoke_alloc(team, 0, 1));
+    assert_last_error(YOKE_E_STATE, words);
+    yoke_free(team, block);
+}
+
+static void check_a_map(yoke_team *team) {
+    const uint32_t *const x = fixture_noise(BYTES);
+    uint32_t *const y = fixture_zeros(BYTES);
+    const yoke_operand io[] = {yoke_in(x, sizeof *x), yoke_out(y, sizeof *y)};
+    assert_ok(yoke_map(team, &kernels->affine, NULL, COUNT, io, 2, NULL));
+    assert_affine(x, y, COUNT);
+}
+
+TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
+    for (int close_first = 0; close_first < 2; close_first++) {
+        yoke_team *old;
+        assert_ok(yoke_open(&old, &(yoke_options)YOKE_INIT(yoke_options, .devices = suite_devices())));
+        void *const block = yoke_alloc(old, 0, BYTES);
+        check_a_map(old);
+        assert_cuda(cuDevicePrimaryCtxReset(gpu_of(old, 0)));
+        assert_disabled(old, block, "was reset");
+        if (close_first)
+            yoke_close(old);
+        yoke_team *const fresh = suite_team((yoke_options){0});
+        check_a_map(fresh);
+        if (!close_first) {
+            assert_refused(yoke_each(old, succeed, NULL), YOKE_E_STATE, "was reset");
+            yoke_close(old);
+        }
+        check_a_map(fresh);
+        fixture_close_teams();
+    }
+}
+
+int reset_group(void) {
+    const struct CMUnitTest tests[] = {CASE(after_a_reset_the_old_team_closes_and_a_new_one_works)};
+    return cmocka_run_group_tests_name("reset", tests, NULL, NULL);
+}
+
+static int fault_in_the_middle(const yoke_chunk *chunk, void *user) {
+    yoke_chunk wild = *chunk;
+    if (chunk->total / 2 - chunk->first < chunk->count)
+        wild.data[1] = (void *)256;
+    /* A launch after the fault fails too. Ignoring that leaves it to yoke to notice. */
+    kernels->affine.gpu(&wild, user);
+    return 0;
+}
+
+TEST(a_kernel_that_faults_disables_the_team) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    void *const block = yoke_alloc(team, 0, BYTES);
+    const yoke_operand io[] = {yoke_in(fixture_noise(BYTES), 4), yoke_out(fixture_zeros(BYTES), 4)};
+    assert_refused(yoke_map(team, &(yoke_kernel){fault_in_the_middle}, NULL, COUNT, io, 2, NULL), YOKE_E_DEVICE,
+                   "compute-sanitizer");
+    assert_int_equal(yoke_last_code(), CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_disabled(team, block, "earlier fatal error");
+    check_a_map(fixture_team((yoke_options){.devices = "cpu"}));
+}
+
+int fatal_group(void) {
+    const struct CMUnitTest tests[] = {CASE(a_kernel_that_faults_disables_the_team)};
+    return cmocka_run_group_tests_name("fatal", tests, NULL, NULL);
+}

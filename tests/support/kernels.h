@@ -1,0 +1,46 @@
+/* The tests' kernels. One source is built three ways: for the CPU alone, for the simulator, and by nvcc.
+ * Items are uint32_t unless a comment says otherwise, and g is an item's index in the whole array. */
+#ifndef YOKE_TESTS_KERNELS_H
+#define YOKE_TESTS_KERNELS_H
+
+#include <yoke/yoke.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct test_kernels {
+    yoke_kernel affine;     /* (in, out): 3 x + g */
+    yoke_kernel bump;       /* (inout), user uint32_t: x + user */
+    yoke_kernel churn;      /* (inout), user uint32_t: churned(x, user), which is slow */
+    yoke_kernel window;     /* (in, out), user size_t: x[g - user] + 3 x[g] + 7 x[g + user], clamped to the ends */
+    yoke_kernel flip;       /* (in, out) of any size, user size_t: the item's size; inverts every bit */
+    yoke_kernel look_up;    /* (in, table, out), user size_t: table[x % user] */
+    yoke_kernel add_all;    /* (15 in, out): each input times its position plus 1, summed */
+    yoke_kernel histogram;  /* (in, uint32_t sums), user size_t: counts x % user */
+    yoke_kernel reduce;     /* (int32_t in, one accumulator of each type), user int32_t: the op */
+    yoke_kernel extremes;   /* (float in, minimum, maximum) */
+    yoke_kernel sum_floats; /* (float in, sum) */
+    yoke_kernel sum_index;  /* (uint64_t sum): of g */
+    yoke_kernel find_marks; /* (uint8_t in, uint64_t sum): of g where x is not 0 */
+} test_kernels;
+
+extern const test_kernels *const kernels;
+
+YOKE_FN uint32_t churned(uint32_t x, uint32_t turns) {
+    for (uint32_t turn = 0; turn < turns; turn++)
+        x = (x ^ x >> 7) * 2654435761U + 1;
+    return x;
+}
+
+/* Runs a kernel of one operand from a job. */
+static inline int kernel_launch(const yoke_kernel *kernel, const yoke_place *place, void *data, size_t count,
+                                uint32_t user) {
+    const yoke_chunk chunk = {place, 0, count, count, 0, {data}};
+    return (place->ordinal < 0 ? kernel->cpu : kernel->gpu)(&chunk, &user);
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif

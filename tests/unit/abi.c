@@ -1,0 +1,63 @@
+/* Programs that are already built depend on these values and offsets, so none may change. */
+#include "support/support.h"
+
+#define PIN(expression, value) _Static_assert((expression) == (value), #expression " must stay " #value)
+
+PIN(YOKE_OK, 0);
+PIN(YOKE_E_ARGUMENT, 1);
+PIN(YOKE_E_NO_DEVICE, 2);
+PIN(YOKE_E_MEMORY, 3);
+PIN(YOKE_E_UNSUPPORTED, 4);
+PIN(YOKE_E_STATE, 5);
+PIN(YOKE_E_DEVICE, 6);
+PIN(YOKE_E_CALLBACK, 7);
+PIN(YOKE_E_CANCELLED, 8);
+PIN(YOKE_I32, 0x10);
+PIN(YOKE_U32, 0x11);
+PIN(YOKE_I64, 0x12);
+PIN(YOKE_U64, 0x13);
+PIN(YOKE_F32, 0x14);
+PIN(YOKE_F64, 0x15);
+PIN(YOKE_SUM, 0x20);
+PIN(YOKE_MIN, 0x21);
+PIN(YOKE_MAX, 0x22);
+PIN(YOKE_NO_PEER, 0x100);
+PIN(YOKE_REPRODUCIBLE, 0x200);
+PIN(YOKE_MAX_OPERANDS, 16);
+
+PIN(offsetof(yoke_options, devices), 8);
+PIN(offsetof(yoke_options, device_memory), 16);
+PIN(offsetof(yoke_options, flags), 24);
+PIN(offsetof(yoke_options, copy_threads), 32);
+PIN(offsetof(yoke_device_info, name), 8);
+PIN(offsetof(yoke_device_info, memory_total), 32);
+PIN(offsetof(yoke_device_info, ordinal), 48);
+PIN(offsetof(yoke_device_info, copy_threads), 60);
+PIN(offsetof(yoke_place, stream), 8);
+PIN(offsetof(yoke_place, ordinal), 20);
+PIN(offsetof(yoke_chunk, first), 8);
+PIN(offsetof(yoke_chunk, lane), 32);
+PIN(offsetof(yoke_chunk, data), 40);
+PIN(offsetof(yoke_map_options, progress_context), 24);
+PIN(sizeof(yoke_chunk), 168);
+PIN(sizeof(yoke_kernel), 16);
+PIN(sizeof(yoke_operand), 64);
+
+TEST(the_library_has_the_version_of_its_headers) {
+    char version[32];
+    (void)snprintf(version, sizeof version, "%d.%d.%d", YOKE_VERSION_MAJOR, YOKE_VERSION_MINOR, YOKE_VERSION_PATCH);
+    assert_string_equal(yoke_version(), version);
+}
+
+TEST(every_status_has_a_name) {
+    assert_string_equal(yoke_status_name(YOKE_OK), "YOKE_OK");
+    for (yoke_status status = YOKE_E_ARGUMENT; status <= YOKE_E_CANCELLED; status++)
+        assert_contains(yoke_status_name(status), "YOKE_E_");
+    assert_contains(yoke_status_name(-1), "unknown");
+    assert_contains(yoke_status_name(YOKE_E_CANCELLED + 1), "unknown");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {CASE(the_library_has_the_version_of_its_headers), CASE(every_status_has_a_name)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,98 @@
+/* Regions, slices of blocks and the ring, each against a plain model. */
+#include "base/region.h"
+#include "support/support.h"
+#include "transfer/host.h"
+#include "transfer/ring.h"
+
+static region random_region(void) {
+    const size_t width = random_below(6);
+    return (region){1000 + random_below(60), width, random_below(9), width + random_below(12)};
+}
+
+static bool contains(region r, uintptr_t address) {
+    for (size_t row = 0; row < r.rows; row++)
+        if (address - (r.start + row * r.pitch) < r.width)
+            return true;
+    return false;
+}
+
+TEST(regions_overlap_exactly_when_they_share_a_byte) {
+    for (int trial = 0; trial < 30000; trial++) {
+        const region a = random_region(), b = random_region();
+        bool shared = false;
+        for (uintptr_t address = 1000; address < 1250 && !shared; address++)
+            shared = contains(a, address) && contains(b, address);
+        assert_int_equal(region_overlaps(a, b), shared);
+    }
+}
+
+/* Row by row, these would run into the time limit. */
+TEST(vast_regions_are_compared_at_once) {
+    const size_t rows = (size_t)1 << 50;
+    assert_false(region_overlaps((region){4096, 4, rows, 12}, (region){4100, 4, rows, 12}));
+    assert_false(region_overlaps((region){4096, 4, rows, 16}, (region){4104, 4, rows, 48}));
+    assert_true(region_overlaps((region){4096, 4, rows, 16}, (region){4104, 4, rows, 24}));
+    assert_false(region_is_addressable((region){4096, 4, rows, 1 << 20}));
+    assert_false(region_is_addressable((region){UINTPTR_MAX - 2, 4, 1, 4}));
+}
+
+TEST(slices_copy_a_block_and_nothing_else) {
+    enum { ROOM = 40000 };
+    const char *const from = fixture_noise(ROOM);
+    char *const to = fixture_zeros(ROOM), *const wanted = fixture_zeros(ROOM), *const slot = fixture_zeros(ROOM);
+    for (int trial = 0; trial < 2000; trial++) {
+        const size_t width = 1 + random_below(trial % 2 ? 20 : 3000), most = 1 + random_below(5000);
+        const copy_block area = {to + random_below(70), from + random_below(70),     width,
+                                 1 + random_below(10),  width + random_below(2) * 7, width + random_below(2) * 9};
+        for (size_t row = 0; row < area.rows; row++)
+            memcpy(wanted + (area.to - to) + row * area.to_pitch, area.from + row * area.from_pitch, width);
+        const copy_block flat = block_flatten(area);
+        for (size_t done = 0; done < block_bytes(&area);) {
+            const copy_block slice = block_slice(&flat, done, most);
+            const copy_block fill = block_into(&slice, slot), drain = block_out_of(&slice, slot);
+            assert_in_range(block_bytes(&slice), 1, most);
+            host_copy(&fill, HOST_COPY_CACHED);
+            host_copy(&drain, HOST_COPY_STREAMING);
+            done += block_bytes(&slice);
+        }
+        assert_true(memcmp(to, wanted, ROOM) == 0);
+    }
+}
+
+static bool has_gap(const bool *used, size_t units) {
+    for (size_t i = 0, run = 0; i < RING_UNITS; i++)
+        if ((run = used[i] ? 0 : run + 1) == units)
+            return true;
+    return false;
+}
+
+TEST(the_ring_finds_every_gap_and_never_lends_a_unit_twice) {
+    ring r = {0};
+    bool used[RING_UNITS] = {false};
+    ring_slot held[RING_UNITS];
+    size_t count = 0;
+    for (int trial = 0; trial < 20000; trial++) {
+        const size_t units = 1 + random_below(trial % 50 ? 16 : RING_UNITS);
+        const bool taken = count < RING_UNITS && ring_take(&r, units, &held[count]);
+        assert_int_equal(taken, has_gap(used, units));
+        const size_t changed = taken ? count++ : random_below(count);
+        for (size_t i = 0; i < held[changed].units; i++) {
+            assert_int_not_equal(used[held[changed].first + i], taken);
+            used[held[changed].first + i] = taken;
+        }
+        if (!taken) {
+            ring_return(&r, held[changed]);
+            held[changed] = held[--count];
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(regions_overlap_exactly_when_they_share_a_byte),
+        CASE(vast_regions_are_compared_at_once),
+        CASE(slices_copy_a_block_and_nothing_else),
+        CASE(the_ring_finds_every_gap_and_never_lends_a_unit_twice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

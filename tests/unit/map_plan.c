@@ -1,0 +1,84 @@
+/* Properties of the map's planner, over random shapes. */
+#include "map/plan.h"
+#include "support/support.h"
+
+static size_t random_size(size_t most_bits) {
+    return 1 + random_below((size_t)1 << random_below(most_bits + 1));
+}
+
+static map_shape random_shape(void) {
+    map_shape shape = {.count = random_size(36), .lanes = 1 + random_below(9), .on_gpu = random_below(4) > 0};
+    shape.chunk_items = random_below(4) == 0 ? random_size(24) : 0;
+    shape.operand_count = random_below(5);
+    for (operand *o = shape.operands; o < shape.operands + shape.operand_count; o++) {
+        o->kind = OPERAND_IN + (unsigned)random_below(5);
+        o->item_bytes = random_size(random_below(4) ? 4 : 20);
+        o->stride = o->item_bytes + (operand_is_streamed(o) ? random_below(2) : 0);
+        o->halo = o->kind == OPERAND_IN && random_below(3) == 0 ? size_min(random_size(16), shape.count - 1) : 0;
+    }
+    return shape;
+}
+
+static void check_buffers_are_apart(const map_shape *shape, const map_layout *layout) {
+    region buffers[YOKE_MAX_OPERANDS];
+    size_t count = 0;
+    for (size_t i = 0; i < shape->operand_count; i++) {
+        const operand *const o = &shape->operands[i];
+        if (!plan_is_buffered(shape, o))
+            continue;
+        const size_t items = o->halo + size_min(layout->capacity + o->halo, shape->count);
+        assert_true(layout->offsets[i] % 256 == 0 && layout->offsets[i] >= o->halo * o->item_bytes);
+        buffers[count] = operand_is_streamed(o) ? (region){layout->offsets[i] - o->halo * o->item_bytes,
+                                                           items * o->item_bytes, layout->stages, layout->stage_bytes}
+                                                : region_of((void *)layout->offsets[i], o->item_bytes);
+        assert_true(buffers[count].width <= buffers[count].pitch);
+        assert_true(buffers[count].start + region_span(buffers[count]) <= layout->bytes);
+        for (size_t j = 0; j < count; j++)
+            assert_false(region_overlaps(buffers[j], buffers[count]));
+        count++;
+    }
+}
+
+TEST(a_layout_fits_its_budget_and_keeps_buffers_apart) {
+    for (int trial = 0; trial < 20000; trial++) {
+        const map_shape shape = random_shape();
+        const size_t budget = random_size(34);
+        const map_layout layout = plan_fit(&shape, plan_pace(&shape), budget);
+        assert_true(layout.bytes <= size_max(budget, plan_least(&shape).bytes));
+        assert_in_range(layout.stages, 1, MAP_MOST_STAGES);
+        assert_in_range(layout.capacity, 1, shape.count);
+        check_buffers_are_apart(&shape, &layout);
+    }
+}
+
+TEST(a_chunk_is_never_empty_and_never_outgrows_its_buffer) {
+    for (int trial = 0; trial < 200000; trial++) {
+        const map_shape shape = random_shape();
+        const map_pace pace = plan_pace(&shape);
+        const size_t capacity = plan_fit(&shape, pace, random_size(34)).capacity, first = random_below(shape.count);
+        const size_t items = plan_chunk(&shape, pace, first, capacity);
+        assert_in_range(items, 1, size_min(capacity, shape.count - first));
+        if (shape.chunk_items != 0)
+            assert_int_equal(items, size_min(shape.chunk_items, shape.count - first));
+        else
+            assert_true(items < (size_t)1 << 31);
+    }
+}
+
+TEST(a_long_map_starts_and_ends_with_short_chunks) {
+    const map_shape shape = {GIB / 2, 0, 1, true, 1, {{.kind = OPERAND_INOUT, .item_bytes = 4, .stride = 4}}};
+    const map_pace pace = plan_pace(&shape);
+    const size_t capacity = plan_fit(&shape, pace, SIZE_MAX).capacity;
+    const size_t middle = plan_chunk(&shape, pace, shape.count / 2, capacity);
+    assert_true(plan_chunk(&shape, pace, 0, capacity) <= middle / 8);
+    assert_true(plan_chunk(&shape, pace, shape.count - middle / 2, capacity) <= middle / 8);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(a_layout_fits_its_budget_and_keeps_buffers_apart),
+        CASE(a_chunk_is_never_empty_and_never_outgrows_its_buffer),
+        CASE(a_long_map_starts_and_ends_with_short_chunks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

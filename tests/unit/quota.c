@@ -1,0 +1,63 @@
+/* cgroup quotas, read from trees that the tests make. */
+#include "topology/quota.h"
+#include "support/support.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+/* `files` has paths and contents in turn, then NULL. */
+static size_t quota_with(const char *const *files) {
+    char root[] = "/tmp/yoke-quota-XXXXXX", path[PATH_MAX];
+    assert_non_null(mkdtemp(root));
+    for (; *files; files += 2) {
+        (void)snprintf(path, sizeof path, "%s/%s", root, files[0]);
+        for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
+            *slash = '\0';
+            mkdir(path, 0700);
+        }
+        FILE *const file = fopen(path, "we");
+        assert_true(file && fputs(files[1], file) >= 0 && fclose(file) == 0);
+    }
+    const size_t cpus = quota_cpus(root);
+    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return cpus;
+}
+
+#define QUOTA_WITH(...) quota_with((const char *const[]){__VA_ARGS__, NULL})
+
+TEST(the_tightest_ancestor_binds) {
+    assert_int_equal(QUOTA_WITH("proc/self/cgroup", "0::/slurm/job/step\n", "sys/fs/cgroup/slurm/job/step/cpu.max",
+                                "max 100000\n", "sys/fs/cgroup/slurm/job/cpu.max", "250000 100000\n",
+                                "sys/fs/cgroup/slurm/cpu.max", "800000 100000\n"),
+                     3);
+}
+
+TEST(a_container_of_version_1_sees_only_the_top) {
+    assert_int_equal(QUOTA_WITH("proc/self/cgroup", "5:cpuset:/x\n4:cpu,cpuacct:/docker/abc\n",
+                                "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us",
+                                "100000\n"),
+                     1);
+}
+
+TEST(what_cannot_be_read_is_no_limit) {
+    assert_int_equal(QUOTA_WITH("other", ""), SIZE_MAX);
+    assert_int_equal(QUOTA_WITH("proc/self/cgroup", "nonsense\n0::/\n", "sys/fs/cgroup/cpu.max", "5 0"), SIZE_MAX);
+    assert_int_equal(QUOTA_WITH("proc/self/cgroup", "1:cpu:/\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n",
+                                "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"),
+                     SIZE_MAX);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(the_tightest_ancestor_binds),
+        CASE(a_container_of_version_1_sees_only_the_top),
+        CASE(what_cannot_be_read_is_no_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
