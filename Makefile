@@ -1,0 +1,34 @@
+# A thin layer over CMake. Each target first installs the packages that it lacks, or says how to.
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+export CMAKE_GENERATOR ?= Ninja
+
+configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE $(1) $(CMAKE_FLAGS)
+
+.PHONY: all run test install lint clean
+
+all:
+	@scripts/packages.sh build
+	$(call configure,-DYOKE_TESTS=OFF)
+	cmake --build "$(BUILD)"
+
+run: all
+	"$(BUILD)/bin/gaussian"
+
+test:
+	@scripts/packages.sh build test
+	$(call configure,-DYOKE_TESTS=ON)
+	cmake --build "$(BUILD)"
+	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc) $(CTEST_FLAGS)
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+lint:
+	@scripts/packages.sh build test lint
+	$(call configure,-DYOKE_TESTS=ON)
+	scripts/lint.sh "$(BUILD)"
+
+clean:
+	[ ! -f "$(BUILD)/CMakeCache.txt" ] || cmake --build "$(BUILD)" --target clean

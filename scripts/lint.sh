@@ -1,0 +1,27 @@
+#!/bin/sh
+# Checks the format and lints every source file, tests included.
+# Usage: lint.sh BUILD_FOLDER
+set -eu
+build=$1
+
+files() {
+    git ls-files --cached --others --exclude-standard -z -- "$@"
+}
+
+files '*.c' '*.h' '*.cu' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 flake8
+
+# A file that is built several ways is linted once, the first way. nvcc's own warnings cover the .cu files.
+mkdir -p "$build/lint"
+python3 - "$build" <<'PYTHON'
+import json, pathlib, sys
+build = pathlib.Path(sys.argv[1])
+entries = json.loads((build / "compile_commands.json").read_text())
+first = {entry["file"]: entry for entry in reversed(entries)}
+(build / "lint" / "compile_commands.json").write_text(json.dumps(list(first.values())))
+PYTHON
+files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy --quiet -p "$build/lint" 2>"$build/lint/errors" || {
+    grep -v 'warnings\? generated' "$build/lint/errors" >&2
+    exit 1
+}
