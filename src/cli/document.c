@@ -57,7 +57,7 @@ json_t *document_number(double number) {
 }
 
 void document_print(json_t *document) {
-    (void)json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    (void)json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     (void)putchar('\n');
     json_decref(document);
 }

@@ -24,6 +24,11 @@ bool teams_check(yoke_status status) {
     return status == YOKE_OK || console_fail("%s", yoke_last_error());
 }
 
+bool teams_open(yoke_team **team, const char *devices, size_t copy_threads) {
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = devices, .copy_threads = copy_threads);
+    return teams_check(yoke_open(team, &options));
+}
+
 /* The library's message, in the terms of someone who made no call. */
 static const char *last_cause(void) {
     static const char call[] = "yoke_open: ";

@@ -16,6 +16,9 @@ void teams_turn_on_warnings(void);
 /* Complains of a failure that the library reported. Returns whether there was none. */
 bool teams_check(yoke_status status);
 
+/* yoke_open that complains. NULL and 0 are the defaults. */
+bool teams_open(yoke_team **team, const char *devices, size_t copy_threads);
+
 /* The team that the user asked for, and what the library says of it. */
 typedef struct chosen_team {
     yoke_team *team;

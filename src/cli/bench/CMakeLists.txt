@@ -4,7 +4,7 @@ target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yo
 
 add_executable(yoke_bench
   main.c hardware.c loader.c report.c rounds.c
-  map/job.c map/map.c map/methods.c map/pattern.c map/stock.c)
+  map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c)
 set_source_files_properties(map/job.c PROPERTIES COMPILE_OPTIONS "${YOKE_FAST_MATH}")
 target_link_libraries(yoke_bench PRIVATE yoke_cli m ${CMAKE_DL_LIBS})
 set_target_properties(yoke_bench PROPERTIES

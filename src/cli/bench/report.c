@@ -59,21 +59,22 @@ static void add_rate(table *t, const report_row *row) {
     size_t power = 0;
     for (; rate >= 1000 && power + 1 < COUNT_OF(prefixes); power++)
         rate /= 1000;
-    table_add(t, "%.1f %s%s", rate, prefixes[power], row->rate_unit);
+    if (rate > 0)
+        table_add(t, "%.1f %s%s", rate, prefixes[power], row->rate_unit);
+    else
+        table_add(t, "%s", "");
 }
 
-/* A ratio or a bound, as the row is judged. */
+/* A ratio or a bound, as the row is judged; blank if it is 0. */
 static void add_judged(table *t, const report_row *row, double number) {
-    if (!row->target.reference)
+    if (number == 0)
+        table_add(t, "%s", "");
+    else if (!row->target.reference)
         add_quantity(t, row->unit, number);
     else if (row->target.share)
         table_add(t, "%.0f%%", number * 100);
     else
         table_add(t, "%.2f", number);
-}
-
-static void add_blank(table *t) {
-    table_add(t, "%s", "");
 }
 
 static const char *verdict(const report_row *row) {
@@ -89,11 +90,11 @@ static void tabulate_row(table *t, const report_row *row) {
         table_add_row(t, (const char *[]){"Case", "Measured", "Rate", "Ratio", "To", "Must", "Aim", ""});
     table_add(t, "%s", row->name);
     add_quantity(t, row->unit, row->value);
-    row->rate > 0 ? add_rate(t, row) : add_blank(t);
-    row->target.reference ? add_judged(t, row, row->ratio) : add_blank(t);
+    add_rate(t, row);
+    add_judged(t, row, row->target.reference ? row->ratio : 0);
     table_add(t, "%s", row->target.reference ? row->target.reference : "");
-    row->target.must > 0 ? add_judged(t, row, row->target.must) : add_blank(t);
-    row->target.aim > 0 ? add_judged(t, row, row->target.aim) : add_blank(t);
+    add_judged(t, row, row->target.must);
+    add_judged(t, row, row->target.aim);
     table_add(t, "%s", verdict(row));
 }
 

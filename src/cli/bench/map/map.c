@@ -1,11 +1,9 @@
 /* yoke bench map: one element-wise job, from host memory to host memory. A rate counts the bytes of one direction. */
 #include "base/arithmetic.h"
 #include "cli/bench/map/stock.h"
+#include "cli/bench/map/upkeep.h"
 #include "cli/console.h"
 
-#include <malloc.h>
-#include <stdlib.h>
-#include <unistd.h>
 #include <yoke/memory.h>
 
 static double work_of(const trial *t) {
@@ -15,11 +13,6 @@ static double work_of(const trial *t) {
 /* The same job in both kinds of memory. */
 static bool lend_both(const bench *b, size_t bytes, trial *pinned, trial *pageable) {
     return stock_lend_pinned(b, bytes, pinned) && stock_lend_pageable(b, bytes, pageable);
-}
-
-static bool open_team(yoke_team **team, const char *devices, size_t copy_threads) {
-    const yoke_options options = YOKE_INIT(yoke_options, .devices = devices, .copy_threads = copy_threads);
-    return teams_check(yoke_open(team, &options));
 }
 
 /* Gives both trials one peer, on the first `gpus` of the team's. */
@@ -89,7 +82,7 @@ static bool measure_threads(bench *b) {
         {"default", &by_yoke, &pageable, work},
     };
     size_t opened = 0;
-    while (opened < COUNTS && open_team(&fixed[opened].team, b->devices, (size_t)2 << opened))
+    while (opened < COUNTS && teams_open(&fixed[opened].team, b->devices, (size_t)2 << opened))
         opened++;
     const bool measured = opened == COUNTS && open_peer(b, b->machine.gpu_count, &pinned, &pageable) &&
                           rounds_measure(b, cases, COUNT_OF(cases));
@@ -144,7 +137,7 @@ static bool measure_team(bench *b) {
     (void)snprintf(once, sizeof once, "%d", gpu);
     (void)snprintf(thrice, sizeof thrice, "%d,%d,%d", gpu, gpu, gpu);
     yoke_team *one = NULL, *three = NULL;
-    const bool measured = open_team(&one, once, 0) && open_team(&three, thrice, 0) && compare_teams(b, one, three);
+    const bool measured = teams_open(&one, once, 0) && teams_open(&three, thrice, 0) && compare_teams(b, one, three);
     yoke_close(three);
     yoke_close(one);
     return measured;
@@ -176,7 +169,7 @@ static bool measure_cpu(bench *b) {
         {"openmp", &by_openmp, &t, work_of(&t)},
         {"yoke", &by_yoke, &t, work_of(&t), {"openmp", 1.1, 1.0}},
     };
-    const bool measured = open_team(&t.team, "cpu", 0) && rounds_compare(b, cases, COUNT_OF(cases));
+    const bool measured = teams_open(&t.team, "cpu", 0) && rounds_compare(b, cases, COUNT_OF(cases));
     yoke_close(t.team);
     return measured;
 }
@@ -195,72 +188,6 @@ static bool measure_scaling(bench *b) {
     return rounds_compare(b, cases, COUNT_OF(cases));
 }
 
-static bool run_and_check(trial *t) {
-    return by_yoke.run(t) && by_yoke.check(t);
-}
-
-/* 0 if it cannot be read. */
-static size_t resident_bytes(void) {
-    char line[128] = "", *rest = line;
-    FILE *const file = fopen("/proc/self/statm", "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        (void)fclose(file);
-    }
-    (void)strtoull(line, &rest, 10); /* the first field is the address space */
-    return strtoull(rest, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static int note_peak(size_t done, size_t total, void *peak) {
-    (void)done, (void)total;
-    *(size_t *)peak = size_max(*(size_t *)peak, resident_bytes());
-    return 0;
-}
-
-static bool report_extra_memory(bench *b, const char *name, trial t, yoke_team *team, size_t before) {
-    size_t peak = 0;
-    const yoke_map_options options = YOKE_INIT(yoke_map_options, .progress = note_peak, .progress_context = &peak);
-    t.team = team;
-    t.options = &options;
-    if (!run_and_check(&t))
-        return false;
-    const double extra = (double)size_subtract(size_max(peak, resident_bytes()), before);
-    report_add(&b->results, &(report_row){name, UNIT_BYTES, extra, {.must = (double)(256 * MIB)}});
-    return true;
-}
-
-/* The baseline holds the arrays, the driver's context and the loaded kernel. All that a new team adds is counted. */
-static bool measure_memory(bench *b) {
-    trial large, small;
-    if (!stock_lend_pageable(b, 2 * b->size, &large) || !stock_lend_pageable(b, b->size / 5, &small) ||
-        !run_and_check(&small))
-        return false;
-    malloc_trim(0);
-    const size_t before = resident_bytes();
-    if (before == 0)
-        return console_fail("cannot read this process's memory use from /proc/self/statm");
-    yoke_team *team;
-    const bool measured = open_team(&team, b->devices, 0) && report_extra_memory(b, "size-0.2x", small, team, before) &&
-                          report_extra_memory(b, "size-2x", large, team, before);
-    yoke_close(team);
-    return measured;
-}
-
-static bool measure_idle(bench *b) {
-    const double settling = 0.01, watched = 0.5;
-    trial t;
-    if (!stock_lend_pageable(b, size_min(b->size, 64 * MIB), &t) || !run_and_check(&t))
-        return false;
-    rounds_pause(settling);
-    const double before = rounds_read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    rounds_pause(watched);
-    const double cores = (rounds_read_clock(CLOCK_PROCESS_CPUTIME_ID) - before) / watched;
-    /* The bound is not zero, because the driver's own threads count too. */
-    report_add(&b->results, &(report_row){"idle", UNIT_CORES, cores, {.must = 0.01}});
-    return true;
-}
-
 static const bench_section sections[] = {
     {"main", "The job, beside copying both arrays at once and hand-written CUDA", measure_main, NEEDS_CUDA, 4},
     {"untouched", "Pageable output that has never been touched", measure_untouched, NEEDS_KERNELS, 5},
@@ -270,8 +197,8 @@ static const bench_section sections[] = {
     {"latency", "1,024 floats on a warm team, beside a bare copy-run-copy", measure_latency, NEEDS_CUDA, 0},
     {"cpu", "The CPU team, beside an OpenMP loop with the same body and flags", measure_cpu, NEEDS_NOTHING, 0},
     {"scaling", "Time for each pageable byte, from a fifth of the size to twice it", measure_scaling, NEEDS_KERNELS, 6},
-    {"memory", "Host memory that a team adds to the arrays and the driver's own", measure_memory, NEEDS_KERNELS, 6},
-    {"idle", "CPU use of the whole process while a warm team is idle", measure_idle, NEEDS_KERNELS, 0},
+    {"memory", "Host memory that a team adds, beyond the driver's own", upkeep_measure_memory, NEEDS_KERNELS, 6},
+    {"idle", "CPU use of the whole process while a warm team is idle", upkeep_measure_idle, NEEDS_KERNELS, 0},
 };
 
 const benchmark map_benchmark = {
