@@ -1,0 +1,181 @@
+"""yoke bench: what it measures, checks and prints. Nothing here depends on how fast the machine is."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import statistics
+import subprocess
+import unittest
+
+from support import BUILD, SOURCE, YOKE, ProductTest, environment, needs_cuda, simulated
+
+SMALL = "--size", "300k", "--rounds", "3"
+SECTIONS = "main untouched threads copy team latency cpu scaling memory idle".split()
+
+# A yoke_map that leaves its last item undone from the third call on, when the output has already been right twice.
+FAULTY_MAP = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <yoke/map.h>
+
+yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, size_t count,
+                     const yoke_operand *operands, size_t operand_count, const yoke_map_options *options) {
+    static int calls;
+    __typeof__(yoke_map) *const real = dlsym(RTLD_NEXT, "yoke_map");
+    return real(team, kernel, user, count - (++calls >= 3), operands, operand_count, options);
+}
+"""
+
+
+def by_name(items):
+    return {item["name"]: item for item in items}
+
+
+def sections_of(report):
+    [benchmark] = report["benchmarks"]
+    return by_name(benchmark["sections"])
+
+
+class Bench(ProductTest):
+    def report(self, *options, env=None, command=YOKE):
+        result = self.run_program(command, "bench", "map", "--json", *SMALL, *options, env=env)
+        self.assertEqual(result.stderr, "")
+        return json.loads(result.stdout)
+
+    def assert_close(self, found, expected):
+        self.assertAlmostEqual(found / expected, 1, places=4)
+
+    def test_a_cpu_team_runs_what_it_can_and_says_why_not_the_rest(self):
+        report = self.report()
+        self.assertEqual((report["format"], report["hardware"]["devices"][0]["kind"]), (1, "cpu"))
+        self.assertEqual(report["hardware"]["cores"], report["hardware"]["devices"][0]["lanes"])
+        self.assertRegex(report["hardware"]["why_no_gpu"], "driver|CPU-only")
+        self.assertEqual([report["benchmarks"][0][key] for key in ("name", "size", "rounds")], ["map", 300 << 10, 3])
+
+        sections = sections_of(report)
+        self.assertEqual(list(sections), SECTIONS)
+        measured = {name: [row["name"] for row in section["rows"]]
+                    for name, section in sections.items() if section["status"] == "measured"}
+        self.assertEqual(measured, {"untouched": ["touched", "untouched"], "cpu": ["openmp", "yoke"],
+                                    "scaling": ["size-0.2x", "size-0.5x", "size-1x", "size-2x"],
+                                    "memory": ["size-0.2x", "size-2x"], "idle": ["idle"]})
+        for name in sections.keys() - measured.keys():
+            self.assertEqual([sections[name][key] for key in ("status", "why_skipped", "rows")],
+                             ["skipped", "it needs a GPU", []])
+
+    def test_figures_follow_from_the_samples(self):
+        sections = sections_of(self.report("--only", "scaling, CPU"))
+        self.assertEqual(list(sections), ["cpu", "scaling"])
+        openmp, yoke = sections["cpu"]["rows"]
+        for row in openmp, yoke:
+            self.assertEqual((row["unit"], len(row["samples"]), row["rate"]["unit"]), ("s", 3, "B/s"))
+            self.assert_close(row["value"], statistics.median(row["samples"]))
+            self.assert_close(row["rate"]["value"], (300 << 10) / row["value"])
+        self.assertEqual([openmp[key] for key in ("ratio", "must", "aim")], [None] * 3)
+        self.assertEqual((yoke["ratio"]["of"], yoke["ratio"]["reference"]), ("time", "openmp"))
+        self.assert_close(yoke["ratio"]["value"], yoke["value"] / openmp["value"])
+        self.assertEqual(yoke["must"], {"at_most": 1.1, "met": yoke["ratio"]["value"] <= 1.1})
+
+        sizes = by_name(sections["scaling"]["rows"])
+        self.assert_close(sizes["size-2x"]["ratio"]["value"], sizes["size-2x"]["value"] / sizes["size-1x"]["value"] / 2)
+
+    def test_the_table_shows_the_hardware_the_peer_and_the_verdict(self):
+        result = self.run_program(YOKE, "bench", "map", *SMALL, "--only", "cpu,main", "--devices", "cpu,cpu")
+        self.assertRegex(result.stdout, r"^Host .* \d+ cores")
+        self.assertRegex(result.stdout, r"\nmain: .*\n  Skipped: it needs a GPU\.\n")
+        self.assertRegex(result.stdout,
+                         r"\n  yoke .* [mu]s .*B/s +\d+\.\d\d  openmp +1\.10 +1\.00  (aim met|met|MISSED)\n")
+        self.assertEqual(result.stderr, "")
+
+    def test_one_wrong_item_fails_the_run(self):
+        (self.folder / "faulty.c").write_text(FAULTY_MAP)
+        self.run_program("cc", "-shared", "-fPIC", "-I", SOURCE / "include", "faulty.c", "-o", "faulty.so")
+        faulty = {"LD_PRELOAD": str(self.folder / "faulty.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        result = self.run_program(YOKE, "bench", "map", "--json", *SMALL, "--only", "cpu,idle", env=faulty, status=1)
+        self.assertIn("wrong results: 1 of 76800", result.stderr)
+        self.assertIn("the case yoke of the section cpu", result.stderr)
+        statuses = {name: section["status"] for name, section in sections_of(json.loads(result.stdout)).items()}
+        self.assertEqual(statuses, {"cpu": "failed"})
+
+    def test_progress_shows_on_a_terminal_and_is_erased(self):
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        with open(terminal, "wb") as stderr:
+            result = subprocess.run([YOKE, "bench", "map", "--json", *SMALL, "--only", "cpu"], env=environment(),
+                                    stdout=subprocess.PIPE, stderr=stderr, check=True, timeout=120)
+            os.write(terminal, b"END")
+            shown = b""
+            while not shown.endswith(b"END"):
+                shown += os.read(screen, 4096)
+        self.assertEqual(sections_of(json.loads(result.stdout))["cpu"]["status"], "measured")
+        self.assertEqual(re.findall(rb"\rcpu: round (\d) of 3, (\w+)", shown),
+                         [(b"%d" % i, case) for i in (1, 2, 3) for case in (b"openmp", b"yoke")])
+        self.assertRegex(shown, rb"^[^\n]*\r +\rEND$")
+
+    def test_openmp_variables_do_not_narrow_the_machine(self):
+        bound = self.report("--only", "cpu", env={"OMP_PROC_BIND": "true", "OMP_PLACES": "threads"})
+        self.assertEqual(bound["hardware"]["cores"], self.report("--only", "cpu")["hardware"]["cores"])
+
+    def test_a_size_beyond_the_host_is_refused_before_anything_runs(self):
+        result = self.run_program(YOKE, "bench", "map", "--size", "500T", status=1)
+        self.assertRegex(result.stderr, r"500 TiB .* host memory.* --size \d+M or less")
+        self.assertEqual(result.stdout, "")
+
+    def test_bad_usage_names_its_cause(self):
+        for words, cause in [
+            ([], "name one benchmark"),
+            (["map", "map"], "name one benchmark"),
+            (["mop"], 'no benchmark "mop"'),
+            (["map", "--only", "cpu,fast"], 'no section "fast"'),
+            (["map", "--only", "cpu,"], 'no section ""'),
+            (["map", "--rounds", "0"], "the least is 1"),
+            (["map", "--rounds", "201"], "the most is 200"),
+            (["map", "--rounds", "-1"], "not a whole number"),
+            (["map", "--size", "1k"], "the least is 64 KiB"),
+            (["map", "--size", "big"], "not a size such as"),
+            (["map", "--size", "99999999999T"], "not a size such as"),
+            (["map", "--devices", "first"], '--devices is "first"'),
+        ]:
+            with self.subTest(words):
+                result = self.run_program(YOKE, "bench", *words, status=2)
+                self.assertIn(cause, result.stderr)
+                self.assertEqual(result.stdout, "")
+
+    def test_the_help_and_the_docs_list_every_section(self):
+        listing = self.run_program(YOKE, "bench", "--help").stdout
+        docs = (SOURCE / "docs" / "command.md").read_text()
+        for name in SECTIONS:
+            self.assertIn(f"\n  {name} ", listing)
+            self.assertIn(f"\n| `{name}` ", docs)
+
+    def test_a_moved_copy_finds_its_own_parts(self):
+        moved = self.folder / "a new place"
+        shutil.copytree(BUILD / "lib", moved / "lib", symlinks=True)
+        (moved / "bin").mkdir()
+        shutil.copy(YOKE, moved / "bin")
+        link = self.folder / "link"
+        link.symlink_to(moved / "bin" / "yoke")
+        self.assertEqual(sections_of(self.report("--only", "cpu", command=link))["cpu"]["status"], "measured")
+        (moved / "lib" / "yoke" / "bench").unlink()
+        self.assertIn("install yoke again", self.run_program(link, "bench", "map", status=1).stderr)
+
+    @needs_cuda
+    def test_simulated_gpus_copy_but_skip_real_kernels(self):
+        report = self.report(env=simulated(3))
+        self.assertEqual([gpu["ordinal"] for gpu in report["hardware"]["devices"]], [0, 1, 2])
+        sections = sections_of(report)
+        for name in sections.keys() - {"copy", "cpu"}:
+            self.assertIn("cannot load GPU code", sections[name]["why_skipped"])
+
+        rows = by_name(sections["copy"]["rows"])
+        for way, must in ("in", 0.7), ("out", 0.6):
+            pinned, pageable = rows[f"{way}-pinned"], rows[f"{way}-pageable"]
+            self.assertEqual(pageable["ratio"]["of"], "rate")
+            self.assert_close(pageable["ratio"]["value"], pinned["value"] / pageable["value"])
+            self.assertEqual(pageable["must"], {"at_least": must, "met": pageable["ratio"]["value"] >= must})
+
+
+if __name__ == "__main__":
+    unittest.main()
