@@ -12,7 +12,7 @@
 #include <omp.h>
 #endif
 
-static const benchmark *const benchmarks[] = {&map_benchmark};
+static const benchmark *const benchmarks[] = {&map_benchmark, NULL};
 
 typedef struct request {
     const benchmark *benchmark;
@@ -22,7 +22,7 @@ typedef struct request {
 } request;
 
 static void print_benchmarks(void) {
-    for (size_t i = 0; i < COUNT_OF(benchmarks); i++) {
+    for (size_t i = 0; benchmarks[i]; i++) {
         const benchmark *const m = benchmarks[i];
         (void)printf("\n%s: %s\nThe default size is %s on GPUs and %s on the CPU. Sections:\n", m->name, m->summary,
                      text_show_bytes(m->gpu_size).string, text_show_bytes(m->cpu_size).string);
@@ -36,7 +36,7 @@ static void print_benchmarks(void) {
 static exit_status choose_benchmark(const usage *u, arguments given, request *wanted) {
     if (given.count != 1)
         return options_refuse(u, "name one benchmark, as in `yoke bench %s`", benchmarks[0]->name);
-    for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
+    for (size_t i = 0; benchmarks[i]; i++)
         if (strcmp(given.words[0], benchmarks[i]->name) == 0) {
             wanted->benchmark = benchmarks[i];
             return EXIT_DONE;
