@@ -21,7 +21,7 @@ entries = json.loads((build / "compile_commands.json").read_text())
 first = {entry["file"]: entry for entry in reversed(entries)}
 (build / "lint" / "compile_commands.json").write_text(json.dumps(list(first.values())))
 PYTHON
-files '*.c' | xargs -0 -n 8 -P "$(nproc)" clang-tidy --quiet -p "$build/lint" 2>"$build/lint/errors" || {
+files '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/lint" 2>"$build/lint/errors" || {
     grep -v 'warnings\? generated' "$build/lint/errors" >&2
     exit 1
 }

@@ -8,7 +8,7 @@ static void pack(const map_share *share, span items) {
     for (size_t i = 0; i < shape->operand_count; i++)
         if (operand_streams_in(&shape->operands[i]) && plan_is_buffered(shape, &shape->operands[i])) {
             const copy_block rows = run_block_in(share, 0, i, items);
-            host_copy(&rows, HOST_COPY_CACHED);
+            host_copy(&rows, HOST_COPY_PLAIN);
         }
 }
 
@@ -17,7 +17,7 @@ static void unpack(const map_share *share, span items) {
     for (size_t i = 0; i < shape->operand_count; i++)
         if (operand_streams_out(&shape->operands[i]) && plan_is_buffered(shape, &shape->operands[i])) {
             const copy_block rows = run_block_out(share, 0, i, items);
-            host_copy(&rows, HOST_COPY_CACHED);
+            host_copy(&rows, HOST_COPY_PLAIN);
         }
 }
 

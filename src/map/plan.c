@@ -10,7 +10,7 @@ typedef struct pace_rule {
 } pace_rule;
 
 /* On a GPU, each copy leaves a gap of microseconds on the link, and the first and last chunks overlap with nothing. */
-static const pace_rule gpu_rule = {64 * KIB, MIB, 16 * MIB};
+static const pace_rule gpu_rule = {64 * KIB, MIB, 32 * MIB};
 static const pace_rule cpu_rule = {256, 16 * KIB, MIB};
 
 /* Chunks of many items start at multiples of this, which keeps the host's addresses aligned. */

@@ -15,7 +15,9 @@ static size_t default_copy_threads(const yoke_team *team, const site *s) {
     size_t gpus = 0;
     for (int32_t i = 0; i < team->device_count; i++)
         gpus += site_equals(&team->devices[i].site, s) && roster_is_first(&team->roster, i);
-    return size_min(s->cpu_count, size_min(gpus * COPY_THREADS_PER_GPU, MOST_DEFAULT_COPY_THREADS));
+    /* A GPU's worker that must wait for a core stalls its whole pipeline, so each gets one where that costs little. */
+    const size_t spare = s->cpu_count - size_min(gpus, s->cpu_count / 8);
+    return size_min(spare, size_min(gpus * COPY_THREADS_PER_GPU, MOST_DEFAULT_COPY_THREADS));
 }
 
 static bool open_devices(yoke_team *team, const settings *wanted, failure *why) {

@@ -6,7 +6,8 @@
 #include <immintrin.h>
 #endif
 
-enum { CACHE_LINE = 64, THINNEST_STREAMED_ROW = 1024 };
+enum { CACHE_LINE = 64, THINNEST_AVX_ROW = 512, PREFETCH_BYTES = 4096 };
+enum { FOR_READING = 0, FOR_WRITING = 1, INTO_LEVEL_2 = 2 };
 
 /* Inlined with a constant width, each row is one load and one store. */
 static inline __attribute__((always_inline)) void copy_rows(copy_block area, size_t width) {
@@ -16,49 +17,69 @@ static inline __attribute__((always_inline)) void copy_rows(copy_block area, siz
 
 #if defined(__x86_64__)
 
-__attribute__((target("avx"))) static void stream_row(char *to, const char *from, size_t bytes) {
-    size_t done = -(uintptr_t)to % CACHE_LINE;
-    memcpy(to, from, done);
-    for (; bytes - done >= CACHE_LINE; done += CACHE_LINE) {
-        const __m256i low = _mm256_loadu_si256((const void *)(from + done));
-        const __m256i high = _mm256_loadu_si256((const void *)(from + done + sizeof low));
-        _mm256_stream_si256((void *)(to + done), low);
-        _mm256_stream_si256((void *)(to + done + sizeof low), high);
+#define WITH_AVX __attribute__((target("avx,prfchw")))
+
+/* The distance to the byte that is copied PREFETCH_BYTES later, which may lie in another row. */
+static size_t distance_ahead(size_t width, size_t pitch, size_t column) {
+    return PREFETCH_BYTES + (column + PREFETCH_BYTES) / width * (pitch - width);
+}
+
+/* One core's copy is bound by the latency of memory, and the processor's own prefetcher starts afresh on every page. */
+WITH_AVX static inline __attribute__((always_inline)) void copy_lines(const copy_block *area, size_t row, size_t column,
+                                                                      size_t end, host_copy_mode mode) {
+    const size_t from_ahead = distance_ahead(area->width, area->from_pitch, column);
+    const size_t to_ahead = distance_ahead(area->width, area->to_pitch, column);
+    const char *from = area->from + row * area->from_pitch + column;
+    char *to = area->to + row * area->to_pitch + column;
+    for (; column < end; column += CACHE_LINE, from += CACHE_LINE, to += CACHE_LINE) {
+        __builtin_prefetch((const void *)((uintptr_t)from + from_ahead), FOR_READING, INTO_LEVEL_2);
+        const __m256i low = _mm256_loadu_si256((const void *)from);
+        const __m256i high = _mm256_loadu_si256((const void *)(from + sizeof low));
+        if (mode == HOST_COPY_FILLING) {
+            __builtin_prefetch((const void *)((uintptr_t)to + to_ahead), FOR_WRITING);
+            _mm256_store_si256((void *)to, low);
+            _mm256_store_si256((void *)(to + sizeof low), high);
+        } else {
+            _mm256_stream_si256((void *)to, low);
+            _mm256_stream_si256((void *)(to + sizeof low), high);
+        }
     }
-    memcpy(to + done, from + done, bytes - done);
 }
 
-static bool stream_rows(const copy_block *area) {
-    if (area->width < THINNEST_STREAMED_ROW || !__builtin_cpu_supports("avx"))
-        return false;
+WITH_AVX static inline __attribute__((always_inline)) void copy_row(const copy_block *area, size_t row,
+                                                                    host_copy_mode mode) {
+    const char *const from = area->from + row * area->from_pitch;
+    char *const to = area->to + row * area->to_pitch;
+    /* Whole lines of the target lie from `start` to `end`. At `turn`, the prefetch moves on to another row. */
+    const size_t start = -(uintptr_t)to % CACHE_LINE, end = area->width - (area->width - start) % CACHE_LINE;
+    const size_t wraps_at = area->width - PREFETCH_BYTES % area->width;
+    const size_t turn = size_min(start + size_round_up(size_subtract(wraps_at, start), CACHE_LINE), end);
+    memcpy(to, from, start);
+    copy_lines(area, row, start, turn, mode);
+    copy_lines(area, row, turn, end, mode);
+    memcpy(to + end, from + end, area->width - end);
+}
+
+WITH_AVX static void copy_with_avx(const copy_block *area, host_copy_mode mode) {
     for (size_t row = 0; row < area->rows; row++)
-        stream_row(area->to + row * area->to_pitch, area->from + row * area->from_pitch, area->width);
+        if (mode == HOST_COPY_FILLING)
+            copy_row(area, row, HOST_COPY_FILLING);
+        else
+            copy_row(area, row, HOST_COPY_DRAINING);
     _mm_sfence(); /* no lock or atomic is promised to order streaming stores */
-    return true;
-}
-
-/* Processors without the instruction take it for a no-op. */
-__attribute__((target("cldemote"))) void host_demote(const char *start, size_t bytes) {
-    for (size_t done = 0; done < bytes; done += CACHE_LINE)
-        _cldemote((void *)(uintptr_t)(start + done));
-}
-
-#else
-
-static bool stream_rows(const copy_block *area) {
-    (void)area;
-    return false;
-}
-
-void host_demote(const char *start, size_t bytes) {
-    (void)start, (void)bytes;
 }
 
 #endif
 
 void host_copy(const copy_block *area, host_copy_mode mode) {
-    if (mode == HOST_COPY_STREAMING && stream_rows(area))
+#if defined(__x86_64__)
+    if (mode != HOST_COPY_PLAIN && area->width >= THINNEST_AVX_ROW && __builtin_cpu_supports("avx")) {
+        copy_with_avx(area, mode);
         return;
+    }
+#else
+    (void)mode;
+#endif
     if (area->width == 4)
         copy_rows(*area, 4);
     else if (area->width == 8)

@@ -34,7 +34,7 @@ struct pool {
 /* A copy engine crawls over lines that are still in a core's own cache, so a ring must be large enough to push them
  * out before it comes round. Much larger, and it falls out of the shared cache too. */
 static size_t choose_ring_bytes(const device *home, size_t siblings) {
-    const size_t cached = home->copy_threads * home->site.cache_bytes;
+    const size_t cached = size_round_up(home->copy_threads * home->site.cache_bytes, 8 * MIB);
     const size_t share = PINNED_BUDGET / DIRECTIONS / siblings;
     return size_max(size_min(size_clamp(cached, 8 * MIB, 32 * MIB), share) / MIB, 1) * MIB;
 }
@@ -119,7 +119,7 @@ static bool copy_piece(pool *p) {
     if (!s)
         return false;
     const size_t bytes = block_bytes(&piece);
-    host_copy(&piece, s->draining ? HOST_COPY_STREAMING : HOST_COPY_CACHED);
+    host_copy(&piece, s->draining ? HOST_COPY_DRAINING : HOST_COPY_FILLING);
     if (atomic_fetch_sub(&s->bytes_left, bytes) == bytes)
         p->pump_due = 0;
     return true;

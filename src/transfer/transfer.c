@@ -67,7 +67,7 @@ static bool start_bounced(transfer *t, failure *why) {
     const copy_block *const area = &t->request.block;
     const copy_block fill = block_into(area, t->bounce), drain = block_out_of(area, t->bounce);
     if (t->target)
-        host_copy(&fill, HOST_COPY_CACHED);
+        host_copy(&fill, HOST_COPY_PLAIN);
     return queue(t, t->target ? &drain : &fill, why);
 }
 
@@ -83,7 +83,7 @@ static bool start(transfer *t, transfer_route route, failure *why) {
         return false;
     t->route = route;
     if (route == ROUTE_HOST)
-        host_copy(&t->request.block, HOST_COPY_CACHED);
+        host_copy(&t->request.block, HOST_COPY_PLAIN);
     if (route == ROUTE_STAGED)
         pool_submit(t->port->pool, t);
     return route == ROUTE_DIRECT ? queue(t, &t->request.block, why) : route != ROUTE_BOUNCED || start_bounced(t, why);
@@ -117,7 +117,7 @@ bool transfer_wait(transfer *t, failure *why) {
     if (t->bounce) {
         const copy_block drain = block_out_of(&t->request.block, t->bounce);
         if (t->source && t->failure.status == YOKE_OK)
-            host_copy(&drain, HOST_COPY_CACHED);
+            host_copy(&drain, HOST_COPY_PLAIN);
         port_return_bounce(t->port, t->bounce);
     }
     t->route = ROUTE_NONE;

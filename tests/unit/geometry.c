@@ -37,11 +37,11 @@ TEST(vast_regions_are_compared_at_once) {
 }
 
 TEST(slices_copy_a_block_and_nothing_else) {
-    enum { ROOM = 40000 };
+    enum { ROOM = 100000 };
     const char *const from = fixture_noise(ROOM);
     char *const to = fixture_zeros(ROOM), *const wanted = fixture_zeros(ROOM), *const slot = fixture_zeros(ROOM);
     for (int trial = 0; trial < 2000; trial++) {
-        const size_t width = 1 + random_below(trial % 2 ? 20 : 3000), most = 1 + random_below(5000);
+        const size_t width = 1 + random_below(trial % 2 ? 20 : 9000), most = 1 + random_below(20000);
         const copy_block area = {to + random_below(70), from + random_below(70),     width,
                                  1 + random_below(10),  width + random_below(2) * 7, width + random_below(2) * 9};
         for (size_t row = 0; row < area.rows; row++)
@@ -51,8 +51,8 @@ TEST(slices_copy_a_block_and_nothing_else) {
             const copy_block slice = block_slice(&flat, done, most);
             const copy_block fill = block_into(&slice, slot), drain = block_out_of(&slice, slot);
             assert_in_range(block_bytes(&slice), 1, most);
-            host_copy(&fill, HOST_COPY_CACHED);
-            host_copy(&drain, HOST_COPY_STREAMING);
+            host_copy(&fill, trial % 3 ? HOST_COPY_FILLING : HOST_COPY_PLAIN);
+            host_copy(&drain, HOST_COPY_DRAINING);
             done += block_bytes(&slice);
         }
         assert_true(memcmp(to, wanted, ROOM) == 0);
