@@ -17,7 +17,8 @@ static bool follow_queued_work(yoke_team *team, location to, location from, fail
     /* Between two host ranges, the only queued work that could matter is some GPU's on pinned memory. */
     if (!to.device && !from.device)
         return (to.kind != MEMORY_PINNED && from.kind != MEMORY_PINNED) || team_drain(team, NULL, why);
-    const bool alike = to.kind == from.kind && to.device->processor == from.device->processor;
+    const bool alike =
+        to.device && from.device && to.kind == from.kind && to.device->processor == from.device->processor;
     return location_drain(team, from, why) && (alike || location_drain(team, to, why));
 }
 

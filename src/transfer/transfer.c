@@ -12,9 +12,8 @@ static bool is_on_two_gpus(const transfer_request *r) {
            r->to.device->processor != r->from.device->processor;
 }
 
+/* For a request with a GPU at one end or both. */
 static transfer_route choose_route(const transfer_request *r) {
-    if (!r->to.device && !r->from.device)
-        return ROUTE_HOST;
     if (r->to.device && r->from.device)
         return is_on_two_gpus(r) ? ROUTE_STAGED : ROUTE_DIRECT;
     const memory_kind host = r->to.device ? r->from.kind : r->to.kind;
@@ -28,14 +27,15 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *request, 
     t->request = *request;
     t->request.block = block_flatten(request->block);
     t->source = t->target = NULL;
-    *route = block_bytes(&request->block) == 0 ? ROUTE_NONE : choose_route(&t->request);
-    if (*route == ROUTE_NONE || *route == ROUTE_HOST)
+    *route = block_bytes(&request->block) == 0 ? ROUTE_NONE : ROUTE_HOST;
+    if (*route == ROUTE_NONE || (!request->from.device && !request->to.device))
         return true;
     if ((request->from.device && !(t->source = port_of(team, request->from.device, why))) ||
         (request->to.device && !(t->target = port_of(team, request->to.device, why))))
         return false;
     /* Any GPU can reach managed memory, so the end with plain device memory decides. */
     t->port = t->source && (!t->target || request->from.kind == MEMORY_DEVICE) ? t->source : t->target;
+    *route = choose_route(&t->request);
     return true;
 }
 
