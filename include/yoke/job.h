@@ -11,7 +11,7 @@ extern "C" {
 
 struct CUstream_st;
 
-/* Where a callback runs. Only the library makes these. */
+/* Where a callback or an entered thread runs. Only the library makes these. */
 typedef struct yoke_place {
     yoke_team *team;
     struct CUstream_st *stream; /* a cudaStream_t, ordered with the default stream; NULL on the CPU */
@@ -36,8 +36,19 @@ YOKE_API yoke_status yoke_submit(yoke_team *team, int32_t device, yoke_job_fn fn
  * Inside a callback it is refused, and the job stays valid. */
 YOKE_API yoke_status yoke_wait(yoke_job *job);
 
-/* A new block of device memory, alive until the work that this callback queues on place->stream is done. Call it on
- * the callback's own thread. Returns NULL on failure. */
+/* For threads that the program owns (OpenMP, pthreads, std::thread): makes a device current on this thread, and gives
+ * it a place with a stream and scratch of its own. Several threads may enter one device, and entries may nest.
+ * *place is NULL after a failure. A team cannot close while a living thread is inside it.
+ *
+ * Other threads' copies record events on the stream, so capture graphs on a stream of your own. */
+YOKE_API yoke_status yoke_enter(yoke_team *team, int32_t device, const yoke_place **place);
+
+/* Waits for the stream and restores the thread's earlier context, even if the device has failed. Call it on the thread
+ * that entered, latest entry first. */
+YOKE_API yoke_status yoke_leave(const yoke_place *place);
+
+/* A new block of device memory, alive until the work that this callback queues on place->stream is done, or until
+ * yoke_leave. Call it on the place's own thread. Returns NULL on failure. */
 YOKE_API void *yoke_scratch(const yoke_place *place, size_t bytes);
 
 #ifdef __cplusplus

@@ -20,9 +20,30 @@ YOKE_API void *yoke_alloc_pinned(yoke_team *team, size_t bytes);
 YOKE_API void yoke_free(yoke_team *team, void *memory);
 
 /* Copies between any two places (pageable, pinned, managed, or on one of the team's GPUs) and waits. The ranges must
- * not overlap. The copy follows the work already queued on the streams of the GPUs that hold either end, so "launch,
- * barrier, copy from another thread" is safe. It does not wait for a job whose callback has yet to run. */
+ * not overlap. The copy follows the work already queued on the places' streams and the default streams of the GPUs that
+ * hold either end, so "launch, barrier, copy from another thread" is safe. It does not wait for a job whose callback
+ * has yet to run.
+ *
+ * Between two GPUs it takes the peer link if a test pattern has crossed that intact, in that direction, and otherwise
+ * pipelines through the host. Memory from a pool always takes the host, since its access rules are its own.
+ *
+ * yoke enables peer access for the links that it proves, and leaves it enabled, so a later cudaDeviceEnablePeerAccess
+ * returns "already enabled". It never disables access that the program enabled. */
 YOKE_API yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes);
+
+enum {
+    YOKE_LINK_LOCAL = 0x30, /* both devices are one GPU, or the CPU */
+    YOKE_LINK_PROVED,       /* a test pattern crossed it intact */
+
+    /* In these states, copies go through the host. */
+    YOKE_LINK_OFF,     /* by YOKE_NO_PEER */
+    YOKE_LINK_NONE,    /* the driver promises no link */
+    YOKE_LINK_REFUSED, /* it promises one but cannot use it, as when a GPU has too many peers */
+    YOKE_LINK_BROKEN   /* it promises one, which loses or changes bytes */
+};
+
+/* The state of the link from one device to another. It tests the link, if nothing has yet. */
+YOKE_API yoke_status yoke_link_query(yoke_team *team, int32_t from, int32_t to, int32_t *state);
 
 #ifdef __cplusplus
 }

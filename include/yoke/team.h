@@ -11,7 +11,7 @@ extern "C" {
 typedef struct yoke_team yoke_team;
 
 enum {
-    YOKE_NO_PEER = 0x100,     /* never copy straight from one GPU to another */
+    YOKE_NO_PEER = 0x100,     /* copy between devices through the host; $YOKE_NO_PEER=1 sets it too */
     YOKE_REPRODUCIBLE = 0x200 /* split work the same way on every run, in place of letting devices pull it */
 };
 

@@ -10,6 +10,7 @@
 #ifndef YOKE_YOKE_H
 #define YOKE_YOKE_H
 
+#include <yoke/array.h>
 #include <yoke/common.h>
 #include <yoke/job.h>
 #include <yoke/kernel.h>

@@ -47,6 +47,12 @@ static entry_point entry_points[] = {
     ENTRY(cuPointerGetAttributes, 7000),
     ENTRY(cuMemcpyAsync, 4000),
     ENTRY(cuMemcpy2DAsync, 3020),
+    ENTRY(cuMemcpyPeerAsync, 4000),
+    ENTRY(cuMemcpy3DPeerAsync, 4000),
+    ENTRY(cuMemsetD8Async, 3020),
+    ENTRY(cuDeviceCanAccessPeer, 4000),
+    ENTRY(cuCtxEnablePeerAccess, 4000),
+    ENTRY(cuCtxDisablePeerAccess, 4000),
     ENTRY(cuStreamCreate, 2000),
     ENTRY(cuStreamDestroy, 4000),
     ENTRY(cuStreamWaitEvent, 3020),
@@ -196,6 +202,14 @@ static long number_in(const char *variable) {
 __attribute__((constructor)) static void power_on(void) {
     sim.random = (uint64_t)number_in("SIM_SEED");
     sim_reset((int)number_in("SIM_GPUS"));
+    const char *const links = getenv("SIM_LINKS"), *const modes = getenv("SIM_MODES");
+    if (links)
+        sim_wire(links);
+    for (int gpu = 0; modes && modes[gpu]; gpu++) {
+        sim_configure(gpu)->taken = modes[gpu] == 'x';
+        if (modes[gpu] != '.')
+            sim_configure(gpu)->mode = modes[gpu] == 'x' ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS : CU_COMPUTEMODE_PROHIBITED;
+    }
 }
 
 CUresult cuInit(unsigned flags) {

@@ -114,6 +114,7 @@ static void end_context(CUcontext c) {
     queue_end_context(c);
     events_end_context(c);
     memory_end_context(c);
+    peers_end_context(c);
     c->alive = false;
     c->fault = CUDA_SUCCESS;
 }

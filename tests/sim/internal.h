@@ -19,6 +19,8 @@ struct CUctx_st {
     CUstream default_stream;
     sim_usage usage;
     size_t pinned_bytes, kernels;
+    char links[SIM_MOST_GPUS]; /* to each other GPU; 0 is SIM_WORKS */
+    bool has_access[SIM_MOST_GPUS];
 };
 
 typedef struct machine {
@@ -65,6 +67,10 @@ CUcontext context_current(void);
 bool context_thread_is_relaxed(void);
 void context_fault(CUcontext context, CUresult fault);
 
+/* ---- peers.c ---- */
+
+void peers_end_context(CUcontext context);
+
 /* ---- memory.c ---- */
 
 typedef enum space { SPACE_DEVICE, SPACE_MANAGED, SPACE_PINNED, SPACE_REGISTERED } space;
@@ -75,6 +81,7 @@ typedef struct allocation {
     uintptr_t address;
     size_t bytes;
     char *backing;
+    bool from_pool;
     struct allocation *next;
 } allocation;
 

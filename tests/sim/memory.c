@@ -26,7 +26,7 @@ static size_t larger(size_t a, size_t b) {
 static void record(space where, uintptr_t address, void *backing, size_t bytes) {
     struct CUctx_st *const c = context_current();
     allocation *const a = malloc(sizeof *a);
-    *a = (allocation){where, c, address, bytes, backing, allocations};
+    *a = (allocation){where, c, address, bytes, backing, false, allocations};
     allocations = a;
     c->usage.allocations++;
     c->usage.device_bytes += where == SPACE_DEVICE ? bytes : 0;
@@ -112,6 +112,16 @@ CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags) {
     return allocate_for_device(SPACE_MANAGED, bytes, pointer);
 }
 
+/* Only what sets a pool's memory apart is simulated: it has no context, and peer access does not reach it. */
+CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t bytes, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    (void)stream;
+    const CUresult result = allocate_for_device(SPACE_DEVICE, bytes, pointer);
+    if (result == CUDA_SUCCESS)
+        allocations->from_pool = true;
+    return result;
+}
+
 CUresult cuMemFree(CUdeviceptr pointer) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES);
     return release(pointer, SPACE_DEVICE, SPACE_MANAGED, deferred);
@@ -155,6 +165,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
             *(unsigned *)values[i] = a && a->space == SPACE_MANAGED;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             *(int *)values[i] = a ? a->context->ordinal : CU_DEVICE_INVALID;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_CONTEXT)
+            *(CUcontext *)values[i] = a && !a->from_pool ? a->context : NULL;
         else if (a && attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
             *(CUdeviceptr *)values[i] = a->address;
         else if (a && attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)

@@ -6,10 +6,12 @@
  *  - pinned memory that changes before the copy which reads it is known to be over;
  *  - memory that is freed while queued work uses it, and any handle that is used after its end;
  *  - a call with no context or the wrong one, and a wait on an event that was never recorded;
- *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory.
+ *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
+ *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
  * It proves order and traffic, never speed.
  *
- * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. */
+ * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. SIM_LINKS is a map for sim_wire,
+ * and SIM_MODES has a character for each GPU: p if it is prohibited, x if another process holds it, else a dot. */
 #ifndef YOKE_TESTS_SIM_H
 #define YOKE_TESTS_SIM_H
 
@@ -24,6 +26,7 @@ typedef struct sim_gpu {
     bool taken;           /* by another process */
     size_t most_pitch;    /* of a 2D copy */
     bool fussy_pitch;     /* 2D copies within the GPU are refused */
+    int most_peers;       /* that it can have access to; 0 for no limit */
     bool faults_all_gpus; /* a kernel fault here ruins every context */
 } sim_gpu;
 
@@ -32,6 +35,12 @@ void sim_reset(int gpus);
 
 /* For changing a GPU before it is opened. */
 sim_gpu *sim_configure(int gpu);
+
+/* Sets the links, which all work at first. The map has a row for each source, ended by a comma, with a character for
+ * each target. So "+-,d+" has no link from GPU 0 to GPU 1, and a link back that drops bytes. */
+enum { SIM_WORKS = '+', SIM_NO_LINK = '-', SIM_DROPS = 'd', SIM_CORRUPTS = 'c', SIM_HANGS = 'h' };
+void sim_wire(const char *map);
+bool sim_has_peer_access(int from, int to);
 
 /* What cuInit returns. */
 void sim_set_init_result(CUresult result);

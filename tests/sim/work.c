@@ -1,4 +1,4 @@
-/* The two kinds of operation: copies and kernels. */
+/* The kinds of operation: copies, fills and kernels. */
 #include "internal.h"
 
 #include <stdlib.h>
@@ -8,24 +8,27 @@ typedef struct copy_operation {
     operation base; /* its accesses are the source, then the target */
     char *to;
     const char *from;
+    char link; /* that it crosses, or SIM_WORKS */
 } copy_operation;
 
 static void execute_copy(operation *op) {
     const copy_operation *const copy = (const copy_operation *)op;
     const region from = op->accesses[0].where, to = op->accesses[1].where;
-    for (size_t row = 0; row < from.rows; row++)
+    for (size_t row = 0; row < from.rows && copy->link != SIM_DROPS; row++)
         memcpy(copy->to + row * to.pitch, copy->from + row * from.pitch, from.width);
+    /* One stuck bit, which half of all patterns would miss. */
+    if (copy->link == SIM_CORRUPTS)
+        copy->to[(from.rows - 1) * to.pitch + from.width - 1] |= 0x10;
 }
 
-static const allocation *check_end(region where, const struct CUstream_st *stream) {
+static const allocation *check_end(region where, const struct CUctx_st *owner) {
     const allocation *const a = memory_find(where.start);
     if (!a)
         sim_violate(CUDA_SUCCESS, "a queued copy of pageable or freed memory");
     else if (region_span(where) > a->address + a->bytes - where.start)
         sim_violate(CUDA_SUCCESS, "a copy runs past the end of its allocation");
-    else if (a->space == SPACE_DEVICE && a->context != stream->context)
-        sim_violate(CUDA_SUCCESS, "GPU %d's stream copies GPU %d's memory", stream->context->ordinal,
-                    a->context->ordinal);
+    else if (a->space == SPACE_DEVICE && a->context != owner)
+        sim_violate(CUDA_SUCCESS, "a copy takes GPU %d's memory for GPU %d's", a->context->ordinal, owner->ordinal);
     else
         return a;
     return NULL;
@@ -35,14 +38,16 @@ static int place_of(const allocation *a) {
     return a->space == SPACE_DEVICE ? a->context->ordinal : SIM_HOST;
 }
 
-static CUresult queue_copy(region to, region from, CUstream stream) {
+/* The target is on the stream's GPU or the host, unless there is a `peer`. */
+static CUresult queue_copy(region to, region from, CUstream stream, const struct CUctx_st *peer) {
     const CUresult result = stream_resolve(&stream, "a copy");
     if (result != CUDA_SUCCESS)
         return result;
-    const allocation *const source = check_end(from, stream), *const target = check_end(to, stream);
+    const allocation *const source = check_end(from, stream->context);
+    const allocation *const target = check_end(to, peer ? peer : stream->context);
     if (!source || !target)
         return CUDA_ERROR_INVALID_VALUE;
-    if (from.rows > 1 && stream->context->gpu.fussy_pitch && source->space == SPACE_DEVICE &&
+    if (!peer && from.rows > 1 && stream->context->gpu.fussy_pitch && source->space == SPACE_DEVICE &&
         target->space == SPACE_DEVICE)
         return CUDA_ERROR_INVALID_VALUE;
 
@@ -51,7 +56,12 @@ static CUresult queue_copy(region to, region from, CUstream stream) {
         .base = {.name = "copy", .execute = execute_copy, .access_count = 2, .accesses = {{from, false}, {to, true}}},
         .to = memory_backing(target, to.start),
         .from = memory_backing(source, from.start),
+        .link = SIM_WORKS,
     };
+    /* Peer copies into a pool have been seen to write nothing. */
+    if (peer)
+        copy->link = (char)(source->from_pool || target->from_pool ? SIM_DROPS : stream->context->links[peer->ordinal]);
+    stream->context->held |= copy->link == SIM_HANGS;
     copy->base.guards_source = source->space >= SPACE_PINNED && !queue_touches(from, true);
     if (copy->base.guards_source)
         copy->base.checksum = queue_checksum(from);
@@ -66,7 +76,7 @@ static CUresult queue_copy(region to, region from, CUstream stream) {
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
     ENTER(IN_CONTEXT);
-    return queue_copy(region_of((void *)to, bytes), region_of((void *)from, bytes), stream);
+    return queue_copy(region_of((void *)to, bytes), region_of((void *)from, bytes), stream, NULL);
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
@@ -77,7 +87,54 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
     if (c->srcPitch < c->WidthInBytes || c->dstPitch < c->WidthInBytes || c->srcPitch > most || c->dstPitch > most)
         return sim_violate(CUDA_ERROR_INVALID_VALUE, "a pitch is below the width or above the GPU's limit");
     return queue_copy((region){c->dstDevice, c->WidthInBytes, c->Height, c->dstPitch},
-                      (region){c->srcDevice, c->WidthInBytes, c->Height, c->srcPitch}, stream);
+                      (region){c->srcDevice, c->WidthInBytes, c->Height, c->srcPitch}, stream, NULL);
+}
+
+static CUresult queue_peer_copy(region to, const struct CUctx_st *target, region from, const struct CUctx_st *source,
+                                CUstream stream) {
+    if (source != context_current() || !target->alive || !source->has_access[target->ordinal])
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "a peer copy that the source's GPU cannot push over a link");
+    if (from.rows > 1 && (from.pitch > source->gpu.most_pitch || to.pitch > target->gpu.most_pitch))
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "a pitch is above the GPU's limit");
+    return queue_copy(to, from, stream, target);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext target, CUdeviceptr from, CUcontext source, size_t bytes,
+                           CUstream stream) {
+    ENTER(IN_CONTEXT);
+    return queue_peer_copy(region_of((void *)to, bytes), target, region_of((void *)from, bytes), source, stream);
+}
+
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *c, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    if (c->srcMemoryType != CU_MEMORYTYPE_DEVICE || c->dstMemoryType != CU_MEMORYTYPE_DEVICE || c->Depth != 1)
+        return sim_violate(CUDA_ERROR_INVALID_VALUE, "only one plane of device memory is simulated");
+    return queue_peer_copy((region){c->dstDevice, c->WidthInBytes, c->Height, c->dstPitch}, c->dstContext,
+                           (region){c->srcDevice, c->WidthInBytes, c->Height, c->srcPitch}, c->srcContext, stream);
+}
+
+typedef struct fill_operation {
+    operation base;
+    char *to;
+    unsigned char value;
+} fill_operation;
+
+static void execute_fill(operation *op) {
+    const fill_operation *const fill = (const fill_operation *)op;
+    memset(fill->to, fill->value, op->accesses[0].where.width);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+    ENTER(IN_CONTEXT);
+    const region where = region_of((void *)to, bytes);
+    const CUresult result = stream_resolve(&stream, __func__);
+    const allocation *const a = result == CUDA_SUCCESS ? check_end(where, stream->context) : NULL;
+    if (!a)
+        return CUDA_ERROR_INVALID_VALUE;
+    fill_operation *const fill = malloc(sizeof *fill);
+    *fill = (fill_operation){{"fill", execute_fill, 1, {{where, true}}}, memory_backing(a, to), value};
+    queue_add(stream, &fill->base);
+    return CUDA_SUCCESS;
 }
 
 size_t sim_traffic(int from, int to) {
