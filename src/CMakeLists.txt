@@ -4,14 +4,17 @@ add_library(yoke_objects OBJECT
   base/wait.c
   topology/machine.c topology/quota.c topology/site.c
   backend/cpu/cpu.c
-  team/admission.c team/device.c team/job.c team/lane.c team/ledger.c team/location.c team/memory.c team/roster.c
-  team/scratch.c team/team.c
-  transfer/copy.c transfer/host.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c transfer/transfer.c
-  map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/map.c map/operand.c map/plan.c map/reserve.c map/run.c)
+  team/admission.c team/attachment.c team/device.c team/drain.c team/job.c team/lane.c team/ledger.c team/location.c
+  team/memory.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
+  transfer/copy.c transfer/host.c transfer/link.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c
+  transfer/transfer.c
+  array/array.c array/hold.c array/split.c array/traffic.c
+  map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
+  map/run.c)
 
 if(YOKE_HAS_CUDA)
   target_sources(yoke_objects PRIVATE
-    backend/cuda/context.c backend/cuda/driver.c backend/cuda/operations.c backend/cuda/query.c)
+    backend/cuda/context.c backend/cuda/driver.c backend/cuda/operations.c backend/cuda/peer.c backend/cuda/query.c)
   target_include_directories(yoke_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(yoke_objects PRIVATE backend/cuda/absent.c)

@@ -11,7 +11,9 @@ extern "C" {
 
 enum { YOKE_MAX_OPERANDS = 16 };
 
-/* A run of items for one callback. It is valid until the callback returns, so pass its fields to a kernel by value. */
+/* A run of items for one callback. It is valid until the callback returns, so pass its fields to a kernel by value.
+ * On a GPU, an operand's address is aligned at least to the largest power of two, up to 256, that divides its item
+ * size. */
 typedef struct yoke_chunk {
     const yoke_place *place;
     size_t first, count, total;    /* in items; count is never 0, and below 2^31 unless chunk_items says otherwise */
@@ -58,7 +60,7 @@ YOKE_API yoke_operand yoke_accumulate(void *data, size_t count, int32_t type, in
 
 typedef struct yoke_map_options {
     size_t size;
-    /* If set, every chunk but the last has exactly this many items. */
+    /* If set, chunks break at its multiples, and otherwise only where a resident part ends. */
     size_t chunk_items;
     /* Called on the calling thread, every 100 ms or sooner and at the end. Non-zero cancels: the chunks under way
      * finish, and the map returns YOKE_E_CANCELLED. It counts as a callback. */

@@ -1,5 +1,5 @@
-/* The one table of device operations. Any thread may call any of them, and all but `bind` leave its current context
- * as it was. */
+/* The one table of device operations. Any thread may call any of them, and all but `bind`, `enter` and `leave`
+ * leave its current context as it was. */
 #ifndef YOKE_BACKEND_BACKEND_H
 #define YOKE_BACKEND_BACKEND_H
 
@@ -22,10 +22,18 @@ typedef struct copy_block {
 
 typedef enum event_state { EVENT_PENDING, EVENT_DONE, EVENT_FAILED } event_state;
 
+typedef enum peer_access {
+    PEER_UNPROMISED,
+    PEER_REFUSED,
+    PEER_ENABLED,
+    PEER_INHERITED /* enabled already, so not ours to disable */
+} peer_access;
+
 /* A GPU or the CPU. All the devices on one GPU, in every team, share one of these. */
 typedef struct processor {
     const struct backend *backend;
-    int32_t ordinal; /* -1 for the CPU */
+    int32_t ordinal;   /* -1 for the CPU */
+    uint64_t identity; /* of a GPU's context; no other in the life of the process has the same */
     size_t memory_total;
     char label[16]; /* "GPU 0", for messages */
     char name[128], uuid[BACKEND_UUID_SIZE], bus_id[32];
@@ -37,11 +45,16 @@ typedef struct backend {
     bool (*check)(processor *p, failure *why);
     /* Makes it current on a thread of ours, for good. */
     bool (*bind)(processor *p, failure *why);
+    /* Makes it current on a thread of the program's, and puts back what was current before. */
+    bool (*enter)(processor *p, failure *why);
+    void (*leave)(processor *p);
 
     bool (*memory_available)(processor *p, size_t *bytes, failure *why);
     /* Of MEMORY_DEVICE or MEMORY_PINNED. */
     void *(*allocate)(processor *p, memory_kind kind, size_t bytes, failure *why);
     void (*release)(processor *p, memory_kind kind, void *memory);
+    /* Queues the zeroing of device memory. */
+    bool (*clear)(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why);
 
     /* The rest are NULL for the CPU, which does its work at once and has nothing to queue. */
 
@@ -59,6 +72,11 @@ typedef struct backend {
 
     /* Queues a copy. Neither end is pageable or on another GPU. */
     bool (*copy)(processor *p, backend_stream *stream, const copy_block *block, failure *why);
+
+    /* Access is one-way: `p` pushes into the memory of `peer`. Only a refusal fills in `why`. */
+    peer_access (*peer_enable)(processor *p, processor *peer, failure *why);
+    void (*peer_disable)(processor *p, processor *peer);
+    bool (*peer_copy)(processor *p, processor *peer, backend_stream *stream, const copy_block *block, failure *why);
 } backend;
 
 static inline bool processor_is_gpu(const processor *p) {

@@ -11,12 +11,13 @@
 
 enum { MOST_COPY_THREADS = 1024 };
 
-typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, LOG, VARIABLE_COUNT } variable;
+typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, NO_PEER, LOG, VARIABLE_COUNT } variable;
 
 static const char *const names[VARIABLE_COUNT] = {
     [DEVICES] = "YOKE_DEVICES",
     [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",
     [COPY_THREADS] = "YOKE_COPY_THREADS",
+    [NO_PEER] = "YOKE_NO_PEER",
     [LOG] = "YOKE_LOG",
 };
 
@@ -93,6 +94,17 @@ static bool read_copy_threads(size_t *count, failure *why) {
     return true;
 }
 
+static bool read_no_peer(uint64_t *flags, failure *why) {
+    static const char *const words[][2] = {{"0", "1"}, {"no", "yes"}, {"off", "on"}, {"false", "true"}};
+    const text value = value_of(NO_PEER);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_is(value, words[i][0]) || text_is(value, words[i][1])) {
+            *flags |= text_is(value, words[i][1]) ? YOKE_NO_PEER : 0;
+            return true;
+        }
+    return value.length == 0 || refuse(NO_PEER, "1 or 0", why);
+}
+
 bool settings_read(settings *read, const yoke_options *given, failure *why) {
     yoke_options options;
     if (!read_log_level(why))
@@ -113,5 +125,6 @@ bool settings_read(settings *read, const yoke_options *given, failure *why) {
         read->devices = value_of(DEVICES);
         read->devices_origin = names[DEVICES];
     }
-    return read_device_memory(&read->device_memory, why) && read_copy_threads(&read->copy_threads, why);
+    return read_device_memory(&read->device_memory, why) && read_copy_threads(&read->copy_threads, why) &&
+           read_no_peer(&read->flags, why);
 }

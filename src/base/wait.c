@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #define SECOND (1000 * MILLISECOND)
-#define SPIN_TIME (200 * MICROSECOND)
+/* Waking takes about 100 microseconds, so a wait for work that is under way spins until that is a small share of it. */
+#define IDLE_SPIN (200 * MICROSECOND)
+#define BUSY_SPIN (2 * MILLISECOND)
 #define LONGEST_NAP MILLISECOND
 
 /* The lowest bit of a word says that a thread may be asleep on it. The other bits count. */
@@ -79,7 +81,7 @@ bool latch_wait(latch *l, int64_t timeout) {
         const int64_t waited = wait_now() - start;
         if (waited >= timeout)
             return false;
-        if (waited < SPIN_TIME)
+        if (waited < BUSY_SPIN)
             spin_on(&l->word, seen);
         else
             sleep_on(&l->word, seen, timeout == WAIT_FOREVER ? timeout : timeout - waited);
@@ -101,7 +103,7 @@ void bell_ring(bell *b) {
 
 void bell_wait(bell *b, uint32_t seen) {
     for (const int64_t start = wait_now(); bell_read(b) == seen;)
-        if (wait_now() - start < SPIN_TIME)
+        if (wait_now() - start < IDLE_SPIN)
             spin_on(&b->word, seen);
         else
             sleep_on(&b->word, seen, WAIT_FOREVER);
@@ -111,7 +113,7 @@ void wait_between_polls(int64_t start, bell *b, uint32_t seen) {
     bell silent = {seen};
     _Atomic uint32_t *const word = b ? &b->word : &silent.word;
     const int64_t waited = wait_now() - start;
-    if (waited < SPIN_TIME)
+    if (waited < BUSY_SPIN)
         spin_on(word, seen);
     else
         sleep_on(word, seen, waited / 32 < LONGEST_NAP ? waited / 32 : LONGEST_NAP);

@@ -1,4 +1,4 @@
-/* Waiting for another thread or for a device. Every wait spins for microseconds, because waking from sleep costs
+/* Waiting for another thread or for a device. Every wait spins briefly, because waking from sleep costs
  * about as much as a whole small map, and then sleeps, so that idle threads cost nothing. */
 #ifndef YOKE_BASE_WAIT_H
 #define YOKE_BASE_WAIT_H

@@ -3,12 +3,14 @@
 #include "base/arithmetic.h"
 #include "map/accumulator.h"
 #include "map/run.h"
+#include "transfer/block.h"
 
 typedef struct pipeline {
     map_share *share;
     device *device;
     size_t loaded, launched, retired; /* chunks so far */
     size_t items_held;
+    bool totals_sent;
     span items[MAP_MOST_STAGES];
     backend_event *computed[MAP_MOST_STAGES];
 } pipeline;
@@ -19,11 +21,11 @@ static transfer *ticket_of(const map_share *share, size_t stage, way w, size_t o
     return &share->tickets[(stage * WAYS + w) * share->run->shape.operand_count + operand_index];
 }
 
-/* Tables and accumulators travel with the first chunk, and accumulators come home after the last. */
+/* Tables and accumulators travel with the first chunk, and accumulators come home with the last. */
 static bool moves(const operand *o, way w, bool whole_operands) {
     if (operand_is_streamed(o))
         return w == IN ? operand_streams_in(o) : operand_streams_out(o);
-    return whole_operands && (w == IN || o->kind == OPERAND_ACCUMULATE);
+    return whole_operands && (o->kind == OPERAND_ACCUMULATE || (w == IN && o->kind == OPERAND_SHARED));
 }
 
 static transfer_request request_for(const map_share *share, size_t stage, way w, size_t operand_index, span items) {
@@ -31,12 +33,14 @@ static transfer_request request_for(const map_share *share, size_t stage, way w,
     const location here = {MEMORY_DEVICE, share->lane->device};
     location there = share->run->locations[operand_index];
     copy_block rows;
-    if (operand_is_streamed(o)) {
+    if (loans_address(share, operand_index, items)) {
+        rows = loans_missing(share, operand_index, items);
+    } else if (operand_is_streamed(o)) {
         rows = (w == IN ? run_block_in : run_block_out)(share, stage, operand_index, items);
     } else {
         char *const buffer = run_buffer(share, stage, operand_index, items);
         char *const host = o->kind == OPERAND_SHARED ? o->data : share->totals[operand_index];
-        rows = (copy_block){w == IN ? buffer : host, w == IN ? host : buffer, o->item_bytes, 1, 0, 0};
+        rows = block_of(w == IN ? buffer : host, w == IN ? host : buffer, o->item_bytes);
         if (o->kind == OPERAND_ACCUMULATE)
             there = (location){MEMORY_PAGEABLE, NULL};
     }
@@ -52,6 +56,8 @@ bool gpu_lane_prepare(map_share *share, failure *why) {
         !(share->totals_copy = failure_calloc(totals_bytes, 1, why)))
         return false;
 
+    const span all = share->territory->stretch.items,
+               longest = {all.first, size_min(all.count, share->layout.capacity)};
     char *totals = share->totals_copy;
     for (size_t i = 0; i < shape->operand_count; i++) {
         if (shape->operands[i].kind == OPERAND_ACCUMULATE) {
@@ -59,8 +65,10 @@ bool gpu_lane_prepare(map_share *share, failure *why) {
             totals += shape->operands[i].item_bytes;
         }
         for (way w = IN; w < WAYS; w++) {
-            const transfer_request longest = request_for(share, 0, w, i, (span){0, share->layout.capacity});
-            if (moves(&shape->operands[i], w, true) && !transfer_prepare(share->run->team, &longest, why))
+            if (!moves(&shape->operands[i], w, true))
+                continue;
+            const transfer_request request = request_for(share, 0, w, i, longest);
+            if (!transfer_prepare(share->run->team, &request, why))
                 return false;
         }
     }
@@ -93,6 +101,7 @@ static bool load(pipeline *p, span items, failure *why) {
             accumulator_clear(p->share->totals[i], o->values, o->type, o->op);
         if (moves(o, IN, is_first) && !start_transfer(p, stage, IN, i, why))
             return false;
+        loans_note_sent(p->share, i, items);
     }
     return true;
 }
@@ -107,8 +116,9 @@ static bool launch(pipeline *p, failure *why) {
     p->computed[stage] = device_mark(p->device, p->device->stream, why);
     if (!called || !p->computed[stage])
         return false;
+    p->totals_sent = p->launched == p->loaded && run_is_spent(p->share);
     for (size_t i = 0; i < shape->operand_count; i++)
-        if (moves(&shape->operands[i], OUT, false) && !start_transfer(p, stage, OUT, i, why))
+        if (moves(&shape->operands[i], OUT, p->totals_sent) && !start_transfer(p, stage, OUT, i, why))
             return false;
     return true;
 }
@@ -122,6 +132,7 @@ static bool retire(pipeline *p, failure *why) {
     return arrived && computed;
 }
 
+/* For a lane that could not know that its last chunk was the last. */
 static bool fetch_totals(const pipeline *p, failure *why) {
     const map_shape *const shape = &p->share->run->shape;
     bool started = true;
@@ -161,6 +172,6 @@ void gpu_lane_run(map_share *share, failure *why) {
     failure_race_enter(&share->run->first_failure, why);
     while (p.retired < p.loaded)
         retire(&p, why);
-    if (p.loaded > 0 && !share->run->first_failure.decided)
+    if (p.loaded > 0 && !p.totals_sent && !share->run->first_failure.decided)
         fetch_totals(&p, why);
 }

@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "map/accumulator.h"
 #include "map/run.h"
+#include "team/promise.h"
 
 #include <stdio.h>
 
@@ -21,15 +22,48 @@ static bool choose_callback(map_run *run, const yoke_kernel *kernel, failure *wh
                 "the team is the CPU, but kernel.cpu is NULL; supply one, or open \"gpu\" to learn why there is none");
 }
 
+static bool read_resident(map_run *run, operand *o, const char *name, failure *why) {
+    const yoke_array *const array = (const void *)o->data;
+    const yoke_team *const owner = array_team(array, why);
+    if (!owner)
+        return false;
+    if (owner != run->team)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s is an array of another team; map it on the team that created it", name);
+    if (array->shape.count != run->shape.count)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "%s is an array of %zu items, but the map has %zu; give a map's arrays the same count as the map",
+                    name, array->shape.count, run->shape.count);
+    o->item_bytes = array->item_bytes;
+    run->has_residents = true;
+    return true;
+}
+
 static bool read_operand(map_run *run, size_t index, const yoke_operand *given, failure *why) {
     operand *const o = &run->shape.operands[index];
     char name[32];
     (void)snprintf(name, sizeof name, "operand %zu", index);
-    if (!operand_decode(o, given, name, run->shape.count, why) ||
-        !location_find(run->team, operand_region(o, run->shape.count), name, &run->locations[index], why))
+    if (!operand_decode(o, given, name, run->shape.count, why))
+        return false;
+    if (o->kind == OPERAND_RESIDENT)
+        return read_resident(run, o, name, why);
+    const region range = operand_region(o, run->shape.count);
+    if (!location_find(run->team, range, name, &run->locations[index], why) ||
+        (operand_is_written(o) && !promise_check_change(range, name, why)))
         return false;
     return o->kind != OPERAND_ACCUMULATE || run->locations[index].kind != MEMORY_DEVICE ||
            FAIL(why, YOKE_E_ARGUMENT, "%s is an accumulator in device memory; keep it in host memory", name);
+}
+
+static bool check_apart_from_residents(const map_shape *shape, failure *why) {
+    for (size_t i = 0; i < shape->operand_count; i++)
+        for (size_t j = 0; j < shape->operand_count && shape->operands[i].kind == OPERAND_RESIDENT; j++)
+            if (array_overlaps((const void *)shape->operands[i].data,
+                               operand_region(&shape->operands[j], shape->count)))
+                return FAIL(
+                    why, YOKE_E_ARGUMENT,
+                    "operand %zu overlaps operand %zu, which is resident and may be written; give it memory of its own",
+                    j, i);
+    return true;
 }
 
 static bool read_operands(map_run *run, const yoke_operand *operands, size_t count, failure *why) {
@@ -42,15 +76,17 @@ static bool read_operands(map_run *run, const yoke_operand *operands, size_t cou
     for (size_t i = 0; i < count; i++)
         if (!read_operand(run, i, &operands[i], why))
             return false;
-    return operands_check_overlap(run->shape.operands, count, run->shape.count, why);
+    return operands_check_overlap(run->shape.operands, count, run->shape.count, why) &&
+           check_apart_from_residents(&run->shape, why);
 }
 
-/* Jobs have drained already, but the program may have filled such memory on its default stream. */
+/* Jobs have drained already, but the program may have filled such memory on its default stream, or from a thread
+ * that has entered a device. */
 static bool follow_queued_work(map_run *run, failure *why) {
     for (size_t i = 0; i < run->shape.operand_count; i++)
         if (!location_drain(run->team, run->locations[i], why))
             return false;
-    return true;
+    return team_drain_seats(run->team, why);
 }
 
 static void run_share(task *t, lane *l) {
@@ -59,7 +95,7 @@ static void run_share(task *t, lane *l) {
     failure why = {0};
     (run->shape.on_gpu ? gpu_lane_run : cpu_lane_run)(share, &why);
     failure_race_enter(&run->first_failure, &why);
-    scratch_release(&l->scratch);
+    station_release_scratch(&l->station);
     latch_arrive(&run->ended);
 }
 
@@ -114,7 +150,7 @@ yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, siz
             run.shape.chunk_items = options.chunk_items;
             if (count == 0 || (reserve_shares(&run, &why) && follow_queued_work(&run, &why)))
                 execute(&run, &options, &why);
-            release_shares(&run);
+            release_shares(&run, why.status == YOKE_OK);
         }
         team_end_turn(team);
     }

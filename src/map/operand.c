@@ -4,6 +4,7 @@
 #include "map/accumulator.h"
 
 #include <string.h>
+#include <yoke/array.h>
 
 _Static_assert(sizeof(operand) <= sizeof(yoke_operand), "an operand must fit its public box");
 
@@ -39,6 +40,10 @@ yoke_operand yoke_shared(const void *data, size_t bytes) {
     return make(OPERAND_SHARED, data, bytes, 0);
 }
 
+yoke_operand yoke_resident(yoke_array *array) {
+    return make(OPERAND_RESIDENT, array, 0, 0);
+}
+
 yoke_operand yoke_accumulate(void *data, size_t count, int32_t type, int32_t op) {
     const size_t bytes = size_multiply(count, accumulator_value_bytes(type));
     return encode((operand){.kind = OPERAND_ACCUMULATE,
@@ -68,13 +73,13 @@ static bool check_accumulator(const operand *o, const char *name, failure *why) 
 
 bool operand_decode(operand *o, const yoke_operand *given, const char *name, size_t count, failure *why) {
     memcpy(o, given, sizeof *o);
-    if (o->kind < OPERAND_IN || o->kind > OPERAND_ACCUMULATE)
+    if (o->kind < OPERAND_IN || o->kind > OPERAND_RESIDENT)
         return FAIL(why, YOKE_E_ARGUMENT, "%s was not made by yoke_in, yoke_out or their kin; check the operand count",
                     name);
     if (!operand_is_streamed(o)) {
         if (o->strided)
-            return FAIL(why, YOKE_E_ARGUMENT, "%s is a table or an accumulator, which cannot be strided; pack it first",
-                        name);
+            return FAIL(why, YOKE_E_ARGUMENT,
+                        "%s is a table, an accumulator or an array, which cannot be strided; pack it first", name);
         return o->kind != OPERAND_ACCUMULATE || check_accumulator(o, name, why);
     }
     if (o->item_bytes == 0)
@@ -87,6 +92,8 @@ bool operand_decode(operand *o, const yoke_operand *given, const char *name, siz
 }
 
 region operand_region(const operand *o, size_t count) {
+    if (o->kind == OPERAND_RESIDENT)
+        return (region){0};
     return (region){(uintptr_t)o->data, o->item_bytes, operand_is_streamed(o) ? count : size_min(count, 1), o->stride};
 }
 
@@ -99,7 +106,7 @@ static bool is_in_place(const operand *output, const operand *other) {
 bool operands_check_overlap(const operand *operands, size_t operand_count, size_t count, failure *why) {
     for (size_t i = 0; i < operand_count; i++) {
         const operand *const output = &operands[i];
-        if (!operand_streams_out(output) && output->kind != OPERAND_ACCUMULATE)
+        if (!operand_is_written(output))
             continue;
         for (size_t j = 0; j < operand_count; j++)
             if (j != i && !is_in_place(output, &operands[j]) &&

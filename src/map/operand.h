@@ -13,13 +13,15 @@ typedef enum operand_kind {
     OPERAND_OUT,
     OPERAND_INOUT,
     OPERAND_SHARED,
-    OPERAND_ACCUMULATE
+    OPERAND_ACCUMULATE,
+    OPERAND_RESIDENT
 } operand_kind;
 
 typedef struct operand {
     operand_kind kind;
     bool strided;
-    char *data;
+    bool on_loan;      /* in one lane's plan: a replica has room for all of it */
+    char *data;        /* for a resident operand, the array's handle */
     size_t item_bytes; /* for a table or an accumulator, all of its bytes */
     size_t stride;     /* between the starts of items on the host */
     size_t halo;
@@ -30,7 +32,7 @@ typedef struct operand {
 /* Checks what can be checked of one operand alone, and trims its halo to a map of `count` items. */
 bool operand_decode(operand *o, const yoke_operand *given, const char *name, size_t count, failure *why);
 
-/* Whether it has an item for each index, as opposed to being whole in every chunk. */
+/* Whether its items travel with each chunk, as opposed to being whole in every chunk or resident. */
 static inline bool operand_is_streamed(const operand *o) {
     return o->kind == OPERAND_IN || o->kind == OPERAND_OUT || o->kind == OPERAND_INOUT;
 }
@@ -43,7 +45,11 @@ static inline bool operand_streams_out(const operand *o) {
     return o->kind == OPERAND_OUT || o->kind == OPERAND_INOUT;
 }
 
-/* The program's bytes that a map of `count` items touches. */
+static inline bool operand_is_written(const operand *o) {
+    return operand_streams_out(o) || o->kind == OPERAND_ACCUMULATE;
+}
+
+/* The program's bytes that a map of `count` items touches; none for a resident operand. */
 region operand_region(const operand *o, size_t count);
 
 /* Refuses an operand that is written and shares bytes with another, unless that is an identical input with no halo. */

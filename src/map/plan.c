@@ -26,6 +26,13 @@ static size_t streamed_item_bytes(const map_shape *shape) {
     return size_max(in, out);
 }
 
+static size_t resident_item_bytes(const map_shape *shape) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < shape->operand_count; i++)
+        bytes = size_max(bytes, shape->operands[i].kind == OPERAND_RESIDENT ? shape->operands[i].item_bytes : 0);
+    return bytes;
+}
+
 static size_t widest_halo(const map_shape *shape) {
     size_t halo = 0;
     for (size_t i = 0; i < shape->operand_count; i++)
@@ -34,8 +41,8 @@ static size_t widest_halo(const map_shape *shape) {
 }
 
 /* The share of the remaining items that a chunk takes, once they run low. */
-static size_t taper(const map_shape *shape, size_t remaining) {
-    return remaining / (4 * shape->lanes);
+static size_t taper(size_t remaining, size_t lanes) {
+    return remaining / (4 * lanes);
 }
 
 map_pace plan_pace(const map_shape *shape) {
@@ -44,7 +51,11 @@ map_pace plan_pace(const map_shape *shape) {
         return (map_pace){items, items};
     }
     const pace_rule *const rule = shape->on_gpu ? &gpu_rule : &cpu_rule;
-    const size_t streamed = streamed_item_bytes(shape), item = size_max(streamed, 1);
+    const size_t streamed = streamed_item_bytes(shape), resident = resident_item_bytes(shape);
+    /* There is nothing to overlap and no work to balance, so a GPU's part is one launch. */
+    if (shape->on_gpu && resident > 0 && streamed == 0)
+        return (map_pace){size_min(shape->count, GIB), size_min(shape->count, GIB)};
+    const size_t item = size_max(size_max(streamed, shape->on_gpu ? 0 : resident), 1);
     /* With nothing to copy, all the cost is in the items, and any lane is worth waking. */
     const size_t finest = streamed == 0 ? 1 : size_max(rule->worth_a_lane / item, 1);
     /* Every chunk copies its halos too, so they should be a small part of it. */
@@ -53,19 +64,30 @@ map_pace plan_pace(const map_shape *shape) {
 
     const size_t shortest =
         size_clamp(size_min(size_max(rule->shortest / item, over_halo), even_share), finest, shape->count);
-    const size_t longest = size_min(size_max(rule->longest / item, over_halo), taper(shape, shape->count));
+    const size_t longest = size_min(size_max(rule->longest / item, over_halo), taper(shape->count, shape->lanes));
     return (map_pace){shortest, size_max(shortest, longest)};
 }
 
-size_t plan_chunk(const map_shape *shape, map_pace pace, size_t first, size_t capacity) {
-    const size_t remaining = shape->count - first;
-    size_t items = size_clamp(size_min(first / shape->lanes, taper(shape, remaining)), pace.shortest, capacity);
+span plan_part(const map_shape *shape, size_t devices, size_t device) {
+    const size_t unit = resident_item_bytes(shape) > 0 ? 1 : size_clamp(shape->chunk_items, 1, shape->count);
+    const span units = split_part(size_divide_up(shape->count, unit), devices, device);
+    const size_t first = size_min(size_multiply(units.first, unit), shape->count);
+    return (span){first, size_min(size_multiply(units.count, unit), shape->count - first)};
+}
+
+size_t plan_chunk(const map_shape *shape, map_pace pace, map_stretch stretch, size_t first, size_t capacity) {
+    const size_t done = first - stretch.items.first, remaining = stretch.items.count - done;
+    if (shape->chunk_items != 0)
+        return size_min(shape->chunk_items - first % shape->chunk_items, remaining);
+    size_t items = size_clamp(size_min(done / stretch.lanes, taper(remaining, stretch.lanes)), pace.shortest, capacity);
     if (items > pace.shortest && items > ITEM_MULTIPLE)
         items -= items % ITEM_MULTIPLE;
     return size_min(items, remaining);
 }
 
 bool plan_is_buffered(const map_shape *shape, const operand *o) {
+    if (o->kind == OPERAND_RESIDENT || o->on_loan)
+        return false;
     return shape->on_gpu || o->kind == OPERAND_ACCUMULATE || o->stride != o->item_bytes;
 }
 

@@ -2,6 +2,7 @@
 #ifndef YOKE_MAP_PLAN_H
 #define YOKE_MAP_PLAN_H
 
+#include "array/split.h"
 #include "map/operand.h"
 
 enum { MAP_MOST_STAGES = 8 };
@@ -22,9 +23,19 @@ typedef struct map_pace {
 
 map_pace plan_pace(const map_shape *shape);
 
+/* Items that some lanes share out among themselves. */
+typedef struct map_stretch {
+    span items;
+    size_t lanes;
+} map_stretch;
+
+/* The items of one device, where each has its own: those that a resident array gives it, or else nearly the same,
+ * ending at a multiple of the chunk length that was asked for. */
+span plan_part(const map_shape *shape, size_t devices, size_t device);
+
 /* The length of the chunk that starts at `first`, for a lane whose buffers hold `capacity` items. Chunks grow at the
  * start, so that the first kernel starts early, and shrink at the end, so that the lanes finish together. */
-size_t plan_chunk(const map_shape *shape, map_pace pace, size_t first, size_t capacity);
+size_t plan_chunk(const map_shape *shape, map_pace pace, map_stretch stretch, size_t first, size_t capacity);
 
 /* One lane's block: tables and accumulators, then a stage for each chunk that can be under way. */
 typedef struct map_layout {

@@ -5,6 +5,7 @@
 #include "map/run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The CPU would need less, but the same rule on both kinds lets a program be tried on a laptop. */
 static bool check_cap(const map_run *run, failure *why) {
@@ -45,12 +46,6 @@ static bool fit_memory(map_share *share, const map_shape *shape, map_pace pace, 
     }
 }
 
-static void release_share(map_share *share) {
-    ledger_return(share->memory);
-    free(share->tickets);
-    free(share->totals_copy);
-}
-
 /* A reproducible split may depend on the cap, but not on the memory that happens to be free. */
 static void fix_chunk_length(map_run *run) {
     const size_t budget = budget_within(run, run->team->devices[0].account.cap);
@@ -58,39 +53,94 @@ static void fix_chunk_length(map_run *run) {
     run->pace = plan_pace(&run->shape);
 }
 
-bool reserve_shares(map_run *run, failure *why) {
-    yoke_team *const team = run->team;
-    const bool reproducible = team->flags & YOKE_REPRODUCIBLE;
-    if (!check_cap(run, why))
-        return false;
-    run->pace = plan_pace(&run->shape);
-    if (reproducible)
-        fix_chunk_length(run);
-    const size_t wanted = size_min(team->lane_count, size_divide_up(run->shape.count, run->pace.shortest));
-    if (!(run->shares = failure_calloc(wanted, sizeof *run->shares, why)))
-        return false;
+static void release_share(map_share *share, bool succeeded) {
+    loans_return(share, succeeded);
+    ledger_return(share->memory);
+    free(share->tickets);
+    free(share->totals_copy);
+}
 
+static bool add_share(map_run *run, lane *l, map_territory *territory, failure *why) {
+    map_share *const share = &run->shares[run->share_count];
+    map_shape shape = run->shape;
+    *share = (map_share){.run = run, .lane = l, .territory = territory, .rank = territory->stretch.lanes};
+    if (!loans_borrow(share, &shape, why) || !fit_memory(share, &shape, run->pace, why) ||
+        (shape.on_gpu && !gpu_lane_prepare(share, why))) {
+        release_share(share, false);
+        return false;
+    }
+    territory->stretch.lanes++;
+    run->share_count++;
+    return true;
+}
+
+static bool wants_another_lane(const map_run *run, const map_territory *territory) {
+    return territory->stretch.lanes < size_divide_up(territory->stretch.items.count, run->pace.shortest);
+}
+
+static bool share_everything(map_run *run, failure *why) {
+    map_territory *const all = run->territories;
+    all->stretch = (map_stretch){{0, run->shape.count}, 0};
     failure shortage = {0};
-    for (size_t i = 0; i < team->lane_count && run->share_count < wanted; i++) {
-        map_share *const share = &run->shares[run->share_count];
-        *share = (map_share){.run = run, .lane = &team->lanes[i]};
+    for (size_t i = 0; i < run->team->lane_count && wants_another_lane(run, all); i++) {
         failure cause = {0};
-        if (fit_memory(share, &run->shape, run->pace, &cause)) {
-            run->share_count++;
-            if (run->shape.on_gpu && !gpu_lane_prepare(share, why))
-                return false;
-        } else if (cause.status == YOKE_E_MEMORY && !reproducible) {
-            log_write(LOG_INFO, "lane %zu sits a map out: %s", i, cause.text);
-            failure_merge(&shortage, &cause);
-        } else {
+        if (add_share(run, &run->team->lanes[i], all, &cause))
+            continue;
+        if (cause.status != YOKE_E_MEMORY || (run->team->flags & YOKE_REPRODUCIBLE))
             return failure_merge(why, &cause);
-        }
+        log_write(LOG_INFO, "lane %zu sits a map out: %s", i, cause.text);
+        failure_merge(&shortage, &cause);
     }
     return run->share_count > 0 || failure_merge(why, &shortage);
 }
 
-void release_shares(map_run *run) {
-    for (size_t i = 0; i < run->share_count; i++)
-        release_share(&run->shares[i]);
+static bool share_by_device(map_run *run, failure *why) {
+    const size_t devices = (size_t)run->team->device_count;
+    for (size_t i = 0; i < devices; i++)
+        run->territories[i].stretch = (map_stretch){plan_part(&run->shape, devices, i), 0};
+    for (lane *l = run->team->lanes; l < run->team->lanes + run->team->lane_count; l++) {
+        map_territory *const own = &run->territories[l->device->index];
+        if (wants_another_lane(run, own) && !add_share(run, l, own, why))
+            return false;
+    }
+    return true;
+}
+
+static void drop_shares(map_run *run, bool succeeded) {
+    while (run->share_count > 0)
+        release_share(&run->shares[--run->share_count], succeeded);
+}
+
+static bool streams_a_hold(const map_run *run) {
+    for (size_t i = 0; i < run->shape.operand_count; i++)
+        if (run->holds[i] && operand_is_streamed(&run->shape.operands[i]))
+            return true;
+    return false;
+}
+
+bool reserve_shares(map_run *run, failure *why) {
+    const bool reproducible = run->team->flags & YOKE_REPRODUCIBLE;
+    if (!check_cap(run, why) || !(run->shares = failure_calloc(run->team->lane_count, sizeof *run->shares, why)) ||
+        !(run->territories = failure_calloc((size_t)run->team->device_count, sizeof *run->territories, why)))
+        return false;
+    run->pace = plan_pace(&run->shape);
+    if (reproducible)
+        fix_chunk_length(run);
+
+    /* A replica is of use only if its GPU gets the same items next time. */
+    const bool any_held = loans_find_holds(run), by_device = run->has_residents || streams_a_hold(run);
+    failure cause = {0};
+    if ((by_device ? share_by_device : share_everything)(run, &cause) || !any_held || cause.status != YOKE_E_MEMORY)
+        return failure_merge(why, &cause);
+
+    /* A hold must never be the reason for a failure. */
+    drop_shares(run, false);
+    memset(run->holds, 0, sizeof run->holds);
+    return (run->has_residents || (by_device && reproducible) ? share_by_device : share_everything)(run, why);
+}
+
+void release_shares(map_run *run, bool succeeded) {
+    drop_shares(run, succeeded);
+    free(run->territories);
     free(run->shares);
 }

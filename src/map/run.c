@@ -3,33 +3,45 @@
 
 #include "base/arithmetic.h"
 
-/* Equal chunks, dealt round the lanes like cards. */
-static bool deal(map_share *share, span *claimed) {
-    const map_run *const run = share->run;
-    const size_t index =
-        size_add(size_multiply(share->chunks_claimed, run->share_count), (size_t)(share - run->shares));
-    const size_t first = size_multiply(index, share->layout.capacity);
-    *claimed = (span){first, size_min(share->layout.capacity, size_subtract(run->shape.count, first))};
-    return claimed->count > 0;
+static bool is_dealt(const map_share *share) {
+    return share->run->team->flags & YOKE_REPRODUCIBLE;
+}
+
+/* Equal chunks, dealt round the lanes like cards. Past the end, the chunk is empty. */
+static span next_dealt(const map_share *share) {
+    const map_stretch stretch = share->territory->stretch;
+    const size_t length = share->layout.capacity;
+    const size_t index = size_add(size_multiply(share->chunks_claimed, stretch.lanes), share->rank);
+    const size_t start = size_multiply(size_add(stretch.items.first / length, index), length);
+    const size_t first = size_max(start, stretch.items.first);
+    const size_t end = size_min(size_add(start, length), stretch.items.first + stretch.items.count);
+    return (span){first, size_subtract(end, first)};
 }
 
 static bool pull(map_share *share, size_t items_held, span *claimed) {
-    map_run *const run = share->run;
-    size_t first = run->items_claimed;
+    const map_run *const run = share->run;
+    const map_stretch stretch = share->territory->stretch;
+    size_t done = share->territory->items_claimed;
     do {
         /* Queueing ahead must leave each other lane as much as this one holds, or the first to wake would take all. */
-        if (size_multiply(items_held, run->share_count - 1) >= run->shape.count - first)
+        if (size_multiply(items_held, stretch.lanes - 1) >= stretch.items.count - done)
             return false;
-        *claimed = (span){first, plan_chunk(&run->shape, run->pace, first, share->layout.capacity)};
-    } while (!atomic_compare_exchange_weak(&run->items_claimed, &first, first + claimed->count));
+        const size_t first = stretch.items.first + done;
+        *claimed = (span){first, plan_chunk(&run->shape, run->pace, stretch, first, share->layout.capacity)};
+    } while (!atomic_compare_exchange_weak(&share->territory->items_claimed, &done, done + claimed->count));
     return true;
+}
+
+bool run_is_spent(const map_share *share) {
+    return is_dealt(share) ? next_dealt(share).count == 0
+                           : share->territory->items_claimed == share->territory->stretch.items.count;
 }
 
 bool run_claim(map_share *share, size_t items_held, span *claimed) {
     const map_run *const run = share->run;
     if (run->first_failure.decided)
         return false;
-    const bool any = run->team->flags & YOKE_REPRODUCIBLE ? deal(share, claimed) : pull(share, items_held, claimed);
+    const bool any = is_dealt(share) ? (*claimed = next_dealt(share)).count > 0 : pull(share, items_held, claimed);
     share->chunks_claimed += any;
     return any;
 }
@@ -39,6 +51,13 @@ char *run_buffer(const map_share *share, size_t stage, size_t operand_index, spa
     const operand *const o = &shape->operands[operand_index];
     if (o->item_bytes == 0)
         return NULL;
+    if (o->kind == OPERAND_RESIDENT) {
+        const array_part *const part = &((const yoke_array *)(void *)o->data)->parts[share->lane->device->index];
+        return part->data + (items.first - part->items.first) * o->item_bytes;
+    }
+    char *const lent = loans_address(share, operand_index, items);
+    if (lent)
+        return lent;
     if (!plan_is_buffered(shape, o))
         return operand_is_streamed(o) ? o->data + items.first * o->stride : o->data;
     const size_t stage_offset = operand_is_streamed(o) ? stage * share->layout.stage_bytes : 0;
@@ -73,7 +92,8 @@ copy_block run_block_out(const map_share *share, size_t stage, size_t operand_in
 
 bool run_callback(map_share *share, size_t stage, span items, failure *why) {
     const map_run *const run = share->run;
-    yoke_chunk chunk = {&share->lane->place, items.first, items.count, run->shape.count, share->lane->index, {NULL}};
+    yoke_chunk chunk = {&share->lane->station.place, items.first, items.count, run->shape.count,
+                        share->lane->index,          {NULL}};
     for (size_t i = 0; i < run->shape.operand_count; i++)
         chunk.data[i] = run_buffer(share, stage, i, items);
     return lane_end_callback(share->lane, run->callback(&chunk, run->user), why);

@@ -2,8 +2,15 @@
 #ifndef YOKE_MAP_RUN_H
 #define YOKE_MAP_RUN_H
 
+#include "array/array.h"
+#include "array/hold.h"
 #include "map/plan.h"
-#include "transfer/transfer.h"
+
+/* Usually all the lanes have one territory. With resident or held operands, each device has its own. */
+typedef struct map_territory {
+    map_stretch stretch;
+    atomic_size_t items_claimed;
+} map_territory;
 
 typedef struct map_run {
     yoke_team *team;
@@ -11,12 +18,15 @@ typedef struct map_run {
     void *user;
     map_shape shape;
     location locations[YOKE_MAX_OPERANDS];
+    yoke_held *holds[YOKE_MAX_OPERANDS];
+    bool has_residents;
     map_pace pace;
 
+    map_territory *territories;
     struct map_share *shares;
     size_t share_count;
 
-    atomic_size_t items_claimed, items_done;
+    atomic_size_t items_done;
     latch ended;
     failure_race first_failure;
 } map_run;
@@ -25,6 +35,9 @@ typedef struct map_share {
     task task;
     map_run *run;
     lane *lane;
+    map_territory *territory;
+    size_t rank; /* among the territory's lanes */
+    loan loans[YOKE_MAX_OPERANDS];
     map_layout layout;
     block *memory;                   /* NULL if the layout is empty */
     transfer *tickets;               /* on a GPU: for each stage, direction and operand */
@@ -33,13 +46,12 @@ typedef struct map_share {
     size_t chunks_claimed;           /* with none, the totals mean nothing */
 } map_share;
 
-typedef struct span {
-    size_t first, count;
-} span;
-
 /* Gives a lane its next chunk, given the items that it already has under way. It says no when the map is over or has
  * failed, and to a lane that is ahead of the others; that lane should ask again when it has finished something. */
 bool run_claim(map_share *share, size_t items_held, span *claimed);
+
+/* Whether a lane is sure to get no more chunks. */
+bool run_is_spent(const map_share *share);
 
 /* The chunk's address for an operand. */
 char *run_buffer(const map_share *share, size_t stage, size_t operand_index, span items);
@@ -52,7 +64,20 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why);
 
 /* Gives as many lanes as can be of use their memory, and everything else that could be lacking. */
 bool reserve_shares(map_run *run, failure *why);
-void release_shares(map_run *run);
+void release_shares(map_run *run, bool succeeded);
+
+/* Returns whether any input is held. */
+bool loans_find_holds(map_run *run);
+
+/* Marks, in the lane's own copy of the shape, the operands that need no room in its block. */
+bool loans_borrow(map_share *share, map_shape *shape, failure *why);
+void loans_return(map_share *share, bool succeeded);
+
+/* The chunk's address in a replica, or NULL if it must use a stage. Then the copy that the replica still lacks for it.
+ */
+char *loans_address(const map_share *share, size_t operand_index, span items);
+copy_block loans_missing(const map_share *share, size_t operand_index, span items);
+void loans_note_sent(map_share *share, size_t operand_index, span items);
 
 /* The two kinds of lane. Each returns when its work is over, well or badly. */
 void cpu_lane_run(map_share *share, failure *why);

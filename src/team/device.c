@@ -75,9 +75,9 @@ bool device_await(device *d, backend_event *mark, backend_stream *stream, failur
 }
 
 /* A mark, unlike a query of the stream, also covers work that strayed onto the default stream. */
-bool device_drain(device *d, failure *why) {
-    if (!d->stream)
+bool device_drain(device *d, backend_stream *stream, failure *why) {
+    if (!stream)
         return true;
-    backend_event *const mark = device_mark(d, d->stream, why);
-    return mark && device_await(d, mark, d->stream, why);
+    backend_event *const mark = device_mark(d, stream, why);
+    return mark && device_await(d, mark, stream, why);
 }

@@ -14,6 +14,7 @@ typedef struct device {
     size_t copy_threads;    /* in the pool of its site */
     backend_stream *stream; /* for callbacks' work; NULL on the CPU */
     account account;
+    struct seat *_Atomic seats;
 
     pthread_mutex_t events_lock;
     size_t spare_count;
@@ -34,7 +35,7 @@ bool device_await(device *d, backend_event *mark, backend_stream *stream, failur
 /* The same without waiting: unless it is still pending, the mark is given up and its work is over. */
 event_state device_poll(device *d, backend_event *mark, backend_stream *stream, failure *why);
 
-/* Waits for the work now queued on the device's own stream. */
-bool device_drain(device *d, failure *why);
+/* Waits for the work now queued on one of the device's streams, which is NULL on the CPU. */
+bool device_drain(device *d, backend_stream *stream, failure *why);
 
 #endif

@@ -19,11 +19,11 @@ struct yoke_job {
 
 static void run_callback(yoke_job *job, lane *l) {
     failure why = {0};
-    lane_end_callback(l, job->fn(&l->place, job->user), &why);
+    lane_end_callback(l, job->fn(&l->station.place, job->user), &why);
     /* Before the stream drains, so that failures are ranked by when they happened. */
     failure_race_enter(&job->first_failure, &why);
-    device_drain(l->device, &why);
-    scratch_release(&l->scratch);
+    device_drain(l->device, l->device->stream, &why);
+    station_release_scratch(&l->station);
     failure_race_enter(&job->first_failure, &why);
 }
 
@@ -36,7 +36,7 @@ static void run_part_of_each(task *t, lane *l) {
 static void run_submitted(task *t, lane *l) {
     yoke_job *const job = ((struct job_part *)t)->job;
     failure disabled = {0};
-    if (team_check(l->place.team, &disabled)) {
+    if (team_check(l->station.place.team, &disabled)) {
         run_callback(job, l);
         failure_taint(&job->first_failure.record);
     }
@@ -116,14 +116,8 @@ yoke_status yoke_wait(yoke_job *job) {
 
 void *yoke_scratch(const yoke_place *place, size_t bytes) {
     failure why = {0};
-    lane *const l = lane_current();
-    void *memory = NULL;
-    if (!place)
-        failure_set(&why, YOKE_E_ARGUMENT, 0, "the place is NULL; pass the one that the callback was given");
-    else if (!l || place->team != l->place.team || place->device != l->place.device)
-        failure_set(&why, YOKE_E_STATE, 0, "this thread is not running a callback at that place; use yoke_alloc here");
-    else if (team_check(place->team, &why))
-        memory = scratch_take(&l->scratch, bytes, &why);
+    station *const s = station_find(place, &why);
+    void *const memory = s && team_check(s->place.team, &why) ? station_take_scratch(s, bytes, &why) : NULL;
     failure_publish(&why, "yoke_scratch");
     return memory;
 }

@@ -21,6 +21,7 @@ static task *take_task(lane *l) {
 
 static void *serve(void *argument) {
     lane *const l = current = argument;
+    station_push(&l->station);
     for (;;) {
         const uint32_t seen = bell_read(&l->posted);
         const bool stopping = l->stopping;
@@ -75,10 +76,9 @@ void lane_flush(lane *l) {
 }
 
 bool lane_start(lane *l, size_t index, yoke_team *team, device *d, failure *why) {
-    l->place = (yoke_place){team, d->stream, d->index, d->processor->ordinal};
+    station_open(&l->station, team, d, d->stream);
     l->index = index;
     l->device = d;
-    scratch_open(&l->scratch, d);
     pthread_mutex_init(&l->lock, NULL);
     STAILQ_INIT(&l->tasks);
 
@@ -100,7 +100,7 @@ void lane_stop(lane *l) {
 
 bool lane_end_callback(lane *l, int code, failure *why) {
     processor *const p = l->device->processor;
-    scratch_end_callback(&l->scratch);
+    station_end_callback(&l->station);
     if (code != 0)
         failure_set(why, YOKE_E_CALLBACK, code,
                     "the callback on device %d (%s) returned %d; it must return 0 to go on%s", l->device->index,

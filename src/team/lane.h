@@ -4,9 +4,7 @@
 #define YOKE_TEAM_LANE_H
 
 #include "base/wait.h"
-#include "team/scratch.h"
-
-#include <yoke/job.h>
+#include "team/station.h"
 
 typedef struct lane lane;
 
@@ -17,10 +15,9 @@ typedef struct task {
 } task;
 
 struct lane {
-    yoke_place place;
+    station station;
     size_t index;
     device *device;
-    scratch scratch;
     atomic_size_t open_jobs; /* submitted, and not yet ended */
 
     pthread_t thread;

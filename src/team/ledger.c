@@ -44,10 +44,23 @@ static void leave_idle(block *b) {
     b->account->idle_count--;
 }
 
+static void leave_parked(block *b) {
+    TAILQ_REMOVE(&b->account->parked, b, link);
+    b->account->parked_bytes -= b->capacity;
+}
+
+static size_t spare_bytes(const account *a) {
+    return a->idle_bytes + a->parked_bytes;
+}
+
 /* Strikes a block from the books. The driver is called later, by bury, with the lock released. */
 static void condemn(block *b, struct block_list *condemned) {
     if (b->use == BLOCK_IDLE)
         leave_idle(b);
+    if (b->use == BLOCK_PARKED) {
+        leave_parked(b);
+        *b->keeper = NULL;
+    }
     tdelete(b, &b->account->tree, compare_blocks);
     b->account->charged -= charge_of(b->kind, b->capacity);
     TAILQ_INSERT_TAIL(condemned, b, link);
@@ -64,6 +77,7 @@ static void bury(processor *p, const struct block_list *condemned) {
 void ledger_open(account *a, processor *p, size_t cap) {
     *a = (account){.processor = p, .cap = cap};
     TAILQ_INIT(&a->idle);
+    TAILQ_INIT(&a->parked);
     process_lock();
     LIST_INSERT_HEAD(&accounts, a, link);
     process_unlock();
@@ -81,19 +95,27 @@ void ledger_close(account *a) {
 
 size_t ledger_room(const account *a) {
     process_lock();
-    const size_t room = a->cap - (a->charged - a->idle_bytes);
+    const size_t room = a->cap - (a->charged - spare_bytes(a));
     process_unlock();
     return room;
 }
 
-size_t ledger_idle_bytes(const processor *p) {
+size_t ledger_spare_bytes(const processor *p) {
     size_t bytes = 0;
     process_lock();
     for (const account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
         if (a->processor == p)
-            bytes += a->idle_bytes;
+            bytes += spare_bytes(a);
     process_unlock();
     return bytes;
+}
+
+bool ledger_affordable(const account *a, size_t *bytes, failure *why) {
+    processor *const p = a->processor;
+    if (!p->backend->memory_available(p, bytes, why))
+        return false;
+    *bytes = size_min(ledger_room(a), size_subtract(*bytes + ledger_spare_bytes(p), headroom(p)));
+    return true;
 }
 
 /* Under a cap only an exact fit will do, or a request that the cap allows could be refused later. */
@@ -116,11 +138,11 @@ static block *reuse(account *a, const block *wanted) {
 static bool charge(account *a, size_t bytes, failure *why) {
     struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
     process_lock();
-    const size_t in_use = a->charged - a->idle_bytes;
+    const size_t in_use = a->charged - spare_bytes(a);
     const bool fits = bytes <= a->cap - in_use;
     if (fits) {
         while (bytes > a->cap - a->charged)
-            condemn(TAILQ_FIRST(&a->idle), &condemned);
+            condemn(TAILQ_EMPTY(&a->idle) ? TAILQ_FIRST(&a->parked) : TAILQ_FIRST(&a->idle), &condemned);
         a->charged += bytes;
     }
     process_unlock();
@@ -132,13 +154,16 @@ static bool charge(account *a, size_t bytes, failure *why) {
                         text_show_bytes(in_use).string);
 }
 
-/* Returns whether there were any. */
-static bool free_idle_blocks(processor *p) {
+/* Frees all of a processor's idle blocks, or else one parked one. Returns whether there was any. */
+static bool make_room(processor *p) {
     struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
     process_lock();
     for (account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
         while (a->processor == p && !TAILQ_EMPTY(&a->idle))
             condemn(TAILQ_FIRST(&a->idle), &condemned);
+    for (account *a = LIST_FIRST(&accounts); a && TAILQ_EMPTY(&condemned); a = LIST_NEXT(a, link))
+        if (a->processor == p && !TAILQ_EMPTY(&a->parked))
+            condemn(TAILQ_FIRST(&a->parked), &condemned);
     process_unlock();
     const bool any = !TAILQ_EMPTY(&condemned);
     bury(p, &condemned);
@@ -160,12 +185,16 @@ static char *allocate_once(processor *p, const block *wanted, failure *why) {
 }
 
 static char *allocate(processor *p, const block *wanted, failure *why) {
-    failure first = {0};
-    char *const data = allocate_once(p, wanted, &first);
-    if (first.status == YOKE_E_MEMORY && wanted->kind == MEMORY_DEVICE && free_idle_blocks(p))
-        return allocate_once(p, wanted, why);
-    failure_merge(why, &first);
-    return data;
+    /* What could never fit must not cost the other blocks their place. */
+    const bool may_fit = wanted->kind == MEMORY_DEVICE && wanted->capacity <= p->memory_total;
+    for (;;) {
+        failure cause = {0};
+        char *const data = allocate_once(p, wanted, &cause);
+        if (cause.status != YOKE_E_MEMORY || !may_fit || !make_room(p)) {
+            failure_merge(why, &cause);
+            return data;
+        }
+    }
 }
 
 static block *create(account *a, const block *wanted, failure *why) {
@@ -229,6 +258,34 @@ void ledger_return(block *b) {
     }
     process_unlock();
     bury(a->processor, &condemned);
+}
+
+void ledger_park(block **keeper) {
+    block *const b = *keeper;
+    process_lock();
+    b->use = BLOCK_PARKED;
+    b->keeper = keeper;
+    TAILQ_INSERT_TAIL(&b->account->parked, b, link);
+    b->account->parked_bytes += b->capacity;
+    process_unlock();
+}
+
+bool ledger_unpark(block **keeper) {
+    process_lock();
+    block *const b = *keeper;
+    if (b) {
+        leave_parked(b);
+        b->use = BLOCK_GENEROUS;
+    }
+    process_unlock();
+    return b != NULL;
+}
+
+bool ledger_was_evicted(block *const *keeper) {
+    process_lock();
+    const bool gone = *keeper == NULL;
+    process_unlock();
+    return gone;
 }
 
 block *ledger_reclaim(account *a, const void *address) {

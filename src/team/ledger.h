@@ -1,7 +1,9 @@
 /* The ledger knows every block that yoke has allocated in this process. Each device has an account with its cap.
  *
  * Freeing device memory makes the whole GPU wait, so a block that is returned stays as an idle one, within bounds, and
- * still counts against the cap. When a GPU is full, the idle blocks of every team on it are freed. */
+ * still counts against the cap. A parked block is one whose contents are worth keeping, but can be fetched again.
+ * Both kinds are spare: when room is short they are freed, idle ones first and oldest first, and when the GPU itself is
+ * full, those of every team on it. */
 #ifndef YOKE_TEAM_LEDGER_H
 #define YOKE_TEAM_LEDGER_H
 
@@ -13,7 +15,8 @@ typedef enum block_use {
     BLOCK_USER,      /* from yoke_alloc or yoke_alloc_pinned */
     BLOCK_ESSENTIAL, /* an operation cannot do without it */
     BLOCK_GENEROUS,  /* an operation could do with less, so it must leave headroom for the program's libraries */
-    BLOCK_IDLE
+    BLOCK_IDLE,
+    BLOCK_PARKED
 } block_use;
 
 typedef struct block {
@@ -23,7 +26,8 @@ typedef struct block {
     memory_kind kind;
     block_use use;
     struct account *account;
-    TAILQ_ENTRY(block) link; /* the ledger's while the block is idle, otherwise its holder's */
+    struct block **keeper;   /* of a parked block */
+    TAILQ_ENTRY(block) link; /* the ledger's while the block is spare, otherwise its holder's */
 } block;
 
 TAILQ_HEAD(block_list, block);
@@ -31,27 +35,36 @@ TAILQ_HEAD(block_list, block);
 typedef struct account {
     processor *processor;
     size_t cap;     /* SIZE_MAX for none */
-    size_t charged; /* device memory, idle blocks included */
-    size_t idle_bytes, idle_count;
-    struct block_list idle; /* oldest first */
-    void *tree;             /* every block, by address */
+    size_t charged; /* device memory, spare blocks included */
+    size_t idle_bytes, idle_count, parked_bytes;
+    struct block_list idle, parked; /* oldest first */
+    void *tree;                     /* every block, by address */
     LIST_ENTRY(account) link;
 } account;
 
 void ledger_open(account *a, processor *p, size_t cap);
 void ledger_close(account *a); /* frees every block */
 
-/* What the cap still allows, counting idle blocks as free. */
+/* What the cap still allows, counting spare blocks as free. */
 size_t ledger_room(const account *a);
 
-/* Idle bytes on a processor, which any account on it can reclaim. */
-size_t ledger_idle_bytes(const processor *p);
+/* Spare bytes on a processor, which any account on it can reclaim. */
+size_t ledger_spare_bytes(const processor *p);
+
+/* About the most that BLOCK_GENEROUS could get now. */
+bool ledger_affordable(const account *a, size_t *bytes, failure *why);
 
 /* `kind` is MEMORY_DEVICE or MEMORY_PINNED. Pinned blocks are neither charged nor kept idle. */
 block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, failure *why);
 
 /* No queued work may still use the block. NULL is ignored. */
 void ledger_return(block *b);
+
+/* Parks the block *keeper, which no queued work may still use. If it is evicted, *keeper becomes NULL, so the keeper
+ * must not read that until it has unparked the block. Unparking returns whether the block was still there. */
+void ledger_park(block **keeper);
+bool ledger_unpark(block **keeper);
+bool ledger_was_evicted(block *const *keeper);
 
 /* Takes over the user's block that starts at an address, so that two threads cannot both free it. NULL if none does. */
 block *ledger_reclaim(account *a, const void *address);

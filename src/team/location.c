@@ -22,7 +22,7 @@ static bool check_own_block(yoke_team *team, const void *start, size_t span, con
     block b;
     if (!ledger_find((found->device ? found->device : team->devices)->processor, start, &b))
         return true;
-    if (b.use == BLOCK_IDLE)
+    if (b.use == BLOCK_IDLE || b.use == BLOCK_PARKED)
         return FAIL(why, YOKE_E_ARGUMENT, "%s points into a block that was freed; free it after its last use", name);
     const size_t left = size_subtract(b.bytes, (size_t)((const char *)start - b.data));
     if (span > left)
@@ -59,7 +59,8 @@ bool location_find(yoke_team *team, region range, const char *name, location *fo
 
     /* The driver refuses to copy a range that is only partly pinned, so that is staged like pageable memory. */
     if (team_has_gpus(team) && span <= seen.bytes_left)
-        *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner};
+        *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner,
+                            owner && seen.context != owner->processor->identity};
     return check_own_block(team, start, span, name, found, why);
 }
 

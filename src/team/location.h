@@ -8,6 +8,7 @@
 typedef struct location {
     memory_kind kind; /* to a CPU team, all that it can reach is pageable */
     device *device;   /* for device and managed memory, a device on its GPU; otherwise NULL */
+    bool unlinked;    /* device memory that peer access does not govern, such as a pool's */
 } location;
 
 /* Refuses a range that is NULL, overflows, leaves its allocation, was freed, or is on a GPU outside the team. `name`

@@ -1,4 +1,5 @@
 /* The program's own blocks. */
+#include "team/promise.h"
 #include "team/team.h"
 
 #include <yoke/memory.h>
@@ -21,7 +22,10 @@ void *yoke_alloc_pinned(yoke_team *team, size_t bytes) {
 }
 
 static void release(yoke_team *team, void *memory, failure *why) {
-    block *b = NULL;
+    block record, *b = NULL;
+    if (ledger_find(team->devices[0].processor, memory, &record) &&
+        !promise_check_change(region_of(record.data, record.bytes), "the block", why))
+        return;
     for (int32_t i = 0; i < team->device_count && !b; i++)
         b = ledger_reclaim(&team->devices[i].account, memory);
     if (!b) {

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sized.h"
+#include "team/seat.h"
 
 #include <stdlib.h>
 
@@ -55,13 +56,13 @@ static bool start_lanes(yoke_team *team, failure *why) {
 static void destroy(yoke_team *team) {
     for (size_t i = 0; i < team->lane_count; i++)
         lane_stop(&team->lanes[i]);
-    team_attachment *const transfers = team->transfers;
-    if (transfers)
-        transfers->destroy(transfers);
+    for (int32_t i = 0; i < team->device_count; i++)
+        seats_destroy(&team->devices[i]);
+    attachment_end_all(team);
     for (int32_t i = 0; i < team->device_count; i++)
         device_close(&team->devices[i]);
     roster_close(&team->roster);
-    pthread_mutex_destroy(&team->attachment_lock);
+    pthread_mutex_destroy(&team->harbour_lock);
     pthread_cond_destroy(&team->turn_passed);
     pthread_mutex_destroy(&team->turn_lock);
     free(team->lanes);
@@ -80,7 +81,7 @@ static yoke_team *create(const yoke_options *options, failure *why) {
     team->flags = wanted.flags;
     pthread_mutex_init(&team->turn_lock, NULL);
     pthread_cond_init(&team->turn_passed, NULL);
-    pthread_mutex_init(&team->attachment_lock, NULL);
+    pthread_mutex_init(&team->harbour_lock, NULL);
     if (roster_open(&team->roster, &wanted, why) && open_devices(team, &wanted, why) && start_lanes(team, why))
         return team;
     destroy(team);
@@ -96,9 +97,17 @@ yoke_status yoke_open(yoke_team **team, const yoke_options *options) {
     return failure_publish(&why, "yoke_open");
 }
 
+static bool check_nobody_is_inside(const yoke_team *team, failure *why) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (!seats_check_empty(&team->devices[i], why))
+            return false;
+    return true;
+}
+
 void yoke_close(yoke_team *team) {
     failure why = {0};
-    if (team && team_check_handle(team, &why) && team_check_outside_callback(&why)) {
+    if (team && team_check_handle(team, &why) && team_check_outside_callback(&why) &&
+        check_nobody_is_inside(team, &why)) {
         team_await_turn(team);
         destroy(team);
     }
@@ -126,7 +135,7 @@ static bool describe(const yoke_team *team, const device *d, yoke_device_info *i
         .uuid = p->uuid,
         .bus_id = p->bus_id,
         .memory_total = total,
-        .memory_free = size_min(size_min(available + ledger_idle_bytes(p), total), ledger_room(&d->account)),
+        .memory_free = size_min(size_min(available + ledger_spare_bytes(p), total), ledger_room(&d->account)),
         .ordinal = p->ordinal,
         .numa_node = d->site.numa_node,
         .lanes = (int32_t)size_divide_up(team->lane_count - (size_t)d->index, (size_t)team->device_count),
@@ -140,12 +149,4 @@ yoke_status yoke_device_query(const yoke_team *team, int32_t index, yoke_device_
     if (team_check(team, &why) && team_check_device(team, index, &why))
         describe(team, &team->devices[index], info, &why);
     return failure_publish(&why, "yoke_device_query");
-}
-
-bool team_drain(yoke_team *team, const processor *p, failure *why) {
-    bool drained = true;
-    for (int32_t i = 0; i < team->device_count; i++)
-        if (!p || team->devices[i].processor == p)
-            drained &= device_drain(&team->devices[i], why);
-    return drained;
 }

@@ -2,13 +2,9 @@
 #ifndef YOKE_TEAM_TEAM_H
 #define YOKE_TEAM_TEAM_H
 
+#include "team/attachment.h"
 #include "team/lane.h"
 #include "team/roster.h"
-
-/* State that a higher layer keeps with a team. It is destroyed after the lanes stop, before the devices close. */
-typedef struct team_attachment {
-    void (*destroy)(struct team_attachment *self);
-} team_attachment;
 
 struct yoke_team {
     uint32_t generation; /* of the process that opened it */
@@ -24,8 +20,9 @@ struct yoke_team {
     pthread_cond_t turn_passed;
     uint64_t next_number, now_serving;
 
-    pthread_mutex_t attachment_lock;
-    team_attachment *_Atomic transfers;
+    LIST_HEAD(, attachment) attachments;
+    pthread_mutex_t harbour_lock;
+    struct harbour *_Atomic harbour; /* the transfer layer's attachment */
 };
 
 static inline bool team_has_gpus(const yoke_team *team) {
@@ -50,7 +47,10 @@ void team_end_turn(yoke_team *team);
 /* Waits for a turn whatever the team's state. */
 void team_await_turn(yoke_team *team);
 
-/* Waits for the work queued on the streams of the team's devices on one processor, or on all if it is NULL. */
+/* Waits for the work queued at the team's stations on one processor, or on all if it is NULL. */
 bool team_drain(yoke_team *team, const processor *p, failure *why);
+
+/* The same for the program's own threads alone. */
+bool team_drain_seats(yoke_team *team, failure *why);
 
 #endif

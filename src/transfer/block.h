@@ -5,6 +5,10 @@
 #include "backend/backend.h"
 #include "base/arithmetic.h"
 
+static inline copy_block block_of(void *to, const void *from, size_t bytes) {
+    return (copy_block){to, from, bytes, 1, bytes, bytes};
+}
+
 static inline size_t block_bytes(const copy_block *area) {
     return area->width * area->rows;
 }
@@ -13,7 +17,7 @@ static inline size_t block_bytes(const copy_block *area) {
 static inline copy_block block_flatten(copy_block area) {
     const size_t bytes = block_bytes(&area);
     if (area.rows == 1 || (area.to_pitch == area.width && area.from_pitch == area.width))
-        return (copy_block){area.to, area.from, bytes, 1, bytes, bytes};
+        return block_of(area.to, area.from, bytes);
     return area;
 }
 

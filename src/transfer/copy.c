@@ -1,4 +1,6 @@
 /* yoke_copy: one transfer, ordered after the devices' work and waited for. */
+#include "team/promise.h"
+#include "transfer/block.h"
 #include "transfer/transfer.h"
 
 #include <yoke/memory.h>
@@ -7,7 +9,8 @@ static bool check(yoke_team *team, transfer_request *request, failure *why) {
     const region to = region_of(request->block.to, request->block.width);
     const region from = region_of(request->block.from, request->block.width);
     if (!team_check(team, why) || !location_find(team, to, "the destination", &request->to, why) ||
-        !location_find(team, from, "the source", &request->from, why))
+        !location_find(team, from, "the source", &request->from, why) ||
+        !promise_check_change(to, "the destination", why))
         return false;
     return !region_overlaps(to, from) ||
            FAIL(why, YOKE_E_ARGUMENT, "the source and the destination overlap; copy through a third buffer");
@@ -24,12 +27,10 @@ static bool follow_queued_work(yoke_team *team, location to, location from, fail
 
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
     failure why = {0};
-    transfer_request request = {.block = {to, from, bytes, 1, bytes, bytes}};
+    transfer_request request = {.block = block_of(to, from, bytes)};
     if (check(team, &request, &why) && transfer_prepare(team, &request, &why) &&
         follow_queued_work(team, request.to, request.from, &why)) {
-        transfer ticket = {0};
-        transfer_start(&ticket, team, &request, &why);
-        transfer_wait(&ticket, &why);
+        transfer_run(team, &request, &why);
         failure_taint(&why);
     }
     return failure_publish(&why, "yoke_copy");

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 typedef struct harbour {
-    team_attachment attachment;
+    attachment attachment;
     size_t port_count, pool_count;
     pool **pools;
     port ports[];
 } harbour;
 
-static void close_port(port *p) {
+static void close_port(port *p, size_t devices) {
     processor *const gpu = p->device->processor;
     for (direction way = 0; way < DIRECTIONS; way++) {
         if (p->direct[way])
@@ -17,22 +17,26 @@ static void close_port(port *p) {
         if (p->staged[way])
             gpu->backend->stream_destroy(gpu, p->staged[way]);
     }
+    for (size_t i = 0; p->peers && i < devices; i++)
+        if (p->peers[i].stream)
+            gpu->backend->stream_destroy(gpu, p->peers[i].stream);
+    free(p->peers);
     if (p->bounces)
         gpu->backend->release(gpu, MEMORY_PINNED, p->bounces);
     pthread_mutex_destroy(&p->lock);
 }
 
-static void destroy_harbour(team_attachment *attachment) {
-    harbour *const h = (harbour *)attachment;
+static void destroy_harbour(attachment *attached) {
+    harbour *const h = (harbour *)attached;
     for (size_t i = 0; i < h->pool_count; i++)
         pool_destroy(h->pools[i]);
     for (size_t i = 0; i < h->port_count; i++)
-        close_port(&h->ports[i]);
+        close_port(&h->ports[i], h->port_count);
     free(h->pools);
     free(h);
 }
 
-static bool open_port(port *p, device *d, failure *why) {
+static bool open_port(port *p, device *d, size_t devices, failure *why) {
     processor *const gpu = d->processor;
     p->device = d;
     pthread_mutex_init(&p->lock, NULL);
@@ -40,7 +44,7 @@ static bool open_port(port *p, device *d, failure *why) {
         if (!(p->direct[way] = gpu->backend->stream_create(gpu, false, why)) ||
             !(p->staged[way] = gpu->backend->stream_create(gpu, false, why)))
             return false;
-    return true;
+    return (p->peers = failure_calloc(devices, sizeof *p->peers, why));
 }
 
 /* The first device that has the same site. */
@@ -71,32 +75,45 @@ static bool create_pools(harbour *h, yoke_team *team, failure *why) {
     return true;
 }
 
-static team_attachment *create_harbour(yoke_team *team, failure *why) {
+static harbour *create_harbour(yoke_team *team, failure *why) {
+    static const attachment_kind kind = {"ports", destroy_harbour};
     const size_t count = (size_t)team->device_count;
     harbour *const h = failure_calloc(1, sizeof *h + count * sizeof *h->ports, why);
     if (!h)
         return NULL;
-    h->attachment.destroy = destroy_harbour;
     bool opened = true;
     for (; opened && h->port_count < count; h->port_count++)
-        opened = open_port(&h->ports[h->port_count], &team->devices[h->port_count], why);
-    if (opened && create_pools(h, team, why))
-        return &h->attachment;
+        opened = open_port(&h->ports[h->port_count], &team->devices[h->port_count], count, why);
+    if (opened && create_pools(h, team, why) && attachment_add(&h->attachment, &kind, team, why))
+        return h;
     destroy_harbour(&h->attachment);
     return NULL;
 }
 
 port *port_of(yoke_team *team, const device *d, failure *why) {
-    if (!team->transfers) {
-        pthread_mutex_lock(&team->attachment_lock);
-        if (!team->transfers)
-            team->transfers = create_harbour(team, why);
-        const bool made = team->transfers != NULL;
-        pthread_mutex_unlock(&team->attachment_lock);
+    if (!team->harbour) {
+        pthread_mutex_lock(&team->harbour_lock);
+        if (!team->harbour)
+            team->harbour = create_harbour(team, why);
+        const bool made = team->harbour != NULL;
+        pthread_mutex_unlock(&team->harbour_lock);
         if (!made)
             return NULL;
     }
-    return &((harbour *)team->transfers)->ports[d->index];
+    return &team->harbour->ports[d->index];
+}
+
+bool port_prepare_peer(port *p, const device *to, failure *why) {
+    port_peer *const peer = &p->peers[to->index];
+    if (peer->stream)
+        return true;
+    processor *const gpu = p->device->processor;
+    pthread_mutex_lock(&p->lock);
+    if (!peer->stream)
+        peer->stream = gpu->backend->stream_create(gpu, false, why);
+    const bool made = peer->stream != NULL;
+    pthread_mutex_unlock(&p->lock);
+    return made;
 }
 
 bool port_prepare_bounces(port *p, failure *why) {

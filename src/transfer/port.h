@@ -6,12 +6,19 @@
 
 enum { PORT_BOUNCE_BYTES = 64 * 1024, PORT_BOUNCES = 32 };
 
+/* The way to another device of the team. Each link has a stream, so that all can run at once. */
+typedef struct port_peer {
+    _Atomic int32_t state; /* 0 until the link has been tested */
+    backend_stream *_Atomic stream;
+} port_peer;
+
 typedef struct port {
     device *device;
     pool *pool;
     /* A direct copy may wait in its stream for a kernel. A staged one never does, as it holds part of a shared ring. */
     backend_stream *direct[DIRECTIONS], *staged[DIRECTIONS];
     size_t units_held[DIRECTIONS]; /* of the pool's rings; only the pump touches these */
+    port_peer *peers;              /* by device */
 
     pthread_mutex_t lock;
     char *_Atomic bounces;
@@ -19,6 +26,8 @@ typedef struct port {
 } port;
 
 port *port_of(yoke_team *team, const device *d, failure *why);
+
+bool port_prepare_peer(port *p, const device *to, failure *why);
 
 bool port_prepare_bounces(port *p, failure *why);
 char *port_take_bounce(port *p); /* NULL if all are in use */

@@ -2,20 +2,29 @@
 
 #include "base/arithmetic.h"
 #include "transfer/host.h"
+#include "transfer/link.h"
 #include "transfer/port.h"
+
+#include <yoke/memory.h>
 
 /* A copy engine spends about as long on each row as on this many bytes, so thinner rows are better packed first. */
 enum { THINNEST_DIRECT_ROW = 512 };
 
-static bool is_on_two_gpus(const transfer_request *r) {
-    return r->to.kind == MEMORY_DEVICE && r->from.kind == MEMORY_DEVICE &&
-           r->to.device->processor != r->from.device->processor;
+static transfer_route route_between_devices(yoke_team *team, const transfer_request *r) {
+    if (r->tests_link)
+        return ROUTE_PEER;
+    if (r->to.kind == MEMORY_MANAGED || r->from.kind == MEMORY_MANAGED)
+        return ROUTE_DIRECT;
+    if ((r->to.unlinked || r->from.unlinked) && r->to.device->processor != r->from.device->processor)
+        return ROUTE_STAGED;
+    const int32_t link = link_state(team, r->from.device, r->to.device, NULL);
+    return link == YOKE_LINK_LOCAL ? ROUTE_DIRECT : link == YOKE_LINK_PROVED ? ROUTE_PEER : ROUTE_STAGED;
 }
 
 /* For a request with a GPU at one end or both. */
-static transfer_route choose_route(const transfer_request *r) {
+static transfer_route choose_route(yoke_team *team, const transfer_request *r) {
     if (r->to.device && r->from.device)
-        return is_on_two_gpus(r) ? ROUTE_STAGED : ROUTE_DIRECT;
+        return route_between_devices(team, r);
     const memory_kind host = r->to.device ? r->from.kind : r->to.kind;
     if (host == MEMORY_PINNED && (r->block.rows == 1 || r->block.width >= THINNEST_DIRECT_ROW))
         return ROUTE_DIRECT;
@@ -35,8 +44,8 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *request, 
         return false;
     /* Any GPU can reach managed memory, so the end with plain device memory decides. */
     t->port = t->source && (!t->target || request->from.kind == MEMORY_DEVICE) ? t->source : t->target;
-    *route = choose_route(&t->request);
-    return true;
+    *route = choose_route(team, &t->request);
+    return *route != ROUTE_PEER || port_prepare_peer(t->source, request->to.device, why);
 }
 
 bool transfer_prepare(yoke_team *team, const transfer_request *request, failure *why) {
@@ -49,16 +58,25 @@ bool transfer_prepare(yoke_team *team, const transfer_request *request, failure 
     return route != ROUTE_STAGED || pool_prepare(t.port->pool, &t, why);
 }
 
+static backend_stream *choose_stream(const transfer *t, const copy_block *area) {
+    if (t->route == ROUTE_PEER)
+        return t->port->peers[t->request.to.device->index].stream;
+    if (t->request.small_on == t->port->device && block_bytes(area) <= PORT_BOUNCE_BYTES)
+        return t->port->device->stream;
+    return t->port->direct[t->port == t->source ? OUTWARD : INWARD];
+}
+
 static bool queue(transfer *t, const copy_block *area, failure *why) {
     device *const d = t->port->device;
     processor *const p = d->processor;
-    const bool inline_copy = t->request.small_on == d && block_bytes(area) <= PORT_BOUNCE_BYTES;
-    t->stream = inline_copy ? d->stream : t->port->direct[t->port == t->source ? OUTWARD : INWARD];
+    t->stream = choose_stream(t, area);
     const bool ordered = !t->request.after || t->stream == t->request.from.device->stream;
     if (!ordered && !p->backend->stream_follow(p, t->stream, t->request.after, why))
         return false;
     /* Some rows of a copy that fails may be queued, so it is marked too. */
-    const bool queued = p->backend->copy(p, t->stream, area, why);
+    const bool queued = t->route == ROUTE_PEER
+                            ? p->backend->peer_copy(p, t->request.to.device->processor, t->stream, area, why)
+                            : p->backend->copy(p, t->stream, area, why);
     t->mark = device_mark(d, t->stream, why);
     return queued && t->mark;
 }
@@ -86,7 +104,9 @@ static bool start(transfer *t, transfer_route route, failure *why) {
         host_copy(&t->request.block, HOST_COPY_PLAIN);
     if (route == ROUTE_STAGED)
         pool_submit(t->port->pool, t);
-    return route == ROUTE_DIRECT ? queue(t, &t->request.block, why) : route != ROUTE_BOUNCED || start_bounced(t, why);
+    if (route == ROUTE_BOUNCED)
+        return start_bounced(t, why);
+    return (route != ROUTE_DIRECT && route != ROUTE_PEER) || queue(t, &t->request.block, why);
 }
 
 bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why) {
@@ -124,4 +144,10 @@ bool transfer_wait(transfer *t, failure *why) {
     t->mark = NULL;
     t->bounce = NULL;
     return failure_merge(why, &t->failure);
+}
+
+bool transfer_run(yoke_team *team, const transfer_request *request, failure *why) {
+    transfer ticket = {0};
+    const bool started = transfer_start(&ticket, team, request, why);
+    return transfer_wait(&ticket, why) && started;
 }

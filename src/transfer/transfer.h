@@ -2,6 +2,7 @@
  *
  *   host     Both ends are host memory: copied at once.
  *   direct   The GPU can reach both ends: one copy on a stream.
+ *   peer     Two GPUs with a proved link: the source pushes, on a stream for that link.
  *   bounced  A small pageable block: the caller copies it through a pinned buffer, and no other thread wakes.
  *   staged   The rest: copy threads move it through a ring of pinned memory, a segment at a time. */
 #ifndef YOKE_TRANSFER_TRANSFER_H
@@ -16,9 +17,17 @@ typedef struct transfer_request {
     backend_event *after;
     /* A device at one end, whose own stream may carry a small copy: too little to overlap, and cheaper to order. */
     device *small_on;
+    bool tests_link; /* it takes the peer link, proved or not */
 } transfer_request;
 
-typedef enum transfer_route { ROUTE_NONE, ROUTE_HOST, ROUTE_DIRECT, ROUTE_BOUNCED, ROUTE_STAGED } transfer_route;
+typedef enum transfer_route {
+    ROUTE_NONE,
+    ROUTE_HOST,
+    ROUTE_DIRECT,
+    ROUTE_PEER,
+    ROUTE_BOUNCED,
+    ROUTE_STAGED
+} transfer_route;
 
 /* A ticket. Zeroed, it is an idle one. It must stay in place from the start to the end of the wait. */
 typedef struct transfer {
@@ -26,7 +35,7 @@ typedef struct transfer {
     transfer_route route;
     struct port *source, *target; /* the ends that are on a GPU */
 
-    /* Direct and bounced. */
+    /* Direct, peer and bounced. */
     struct port *port;
     backend_stream *stream;
     backend_event *mark;
@@ -52,5 +61,8 @@ bool transfer_precede(transfer *t, device *d, failure *why);
 
 /* Leaves the ticket idle. Even after a failure, nothing still touches either end. */
 bool transfer_wait(transfer *t, failure *why);
+
+/* Starts a transfer and waits for it. */
+bool transfer_run(yoke_team *team, const transfer_request *request, failure *why);
 
 #endif

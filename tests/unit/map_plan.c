@@ -56,10 +56,10 @@ TEST(a_chunk_is_never_empty_and_never_outgrows_its_buffer) {
         const map_shape shape = random_shape();
         const map_pace pace = plan_pace(&shape);
         const size_t capacity = plan_fit(&shape, pace, random_size(34)).capacity, first = random_below(shape.count);
-        const size_t items = plan_chunk(&shape, pace, first, capacity);
+        const size_t items = plan_chunk(&shape, pace, (map_stretch){{0, shape.count}, shape.lanes}, first, capacity);
         assert_in_range(items, 1, size_min(capacity, shape.count - first));
         if (shape.chunk_items != 0)
-            assert_int_equal(items, size_min(shape.chunk_items, shape.count - first));
+            assert_int_equal(items, size_min(shape.chunk_items - first % shape.chunk_items, shape.count - first));
         else
             assert_true(items < (size_t)1 << 31);
     }
@@ -69,9 +69,10 @@ TEST(a_long_map_starts_and_ends_with_short_chunks) {
     const map_shape shape = {GIB / 2, 0, 1, true, 1, {{.kind = OPERAND_INOUT, .item_bytes = 4, .stride = 4}}};
     const map_pace pace = plan_pace(&shape);
     const size_t capacity = plan_fit(&shape, pace, SIZE_MAX).capacity;
-    const size_t middle = plan_chunk(&shape, pace, shape.count / 2, capacity);
-    assert_true(plan_chunk(&shape, pace, 0, capacity) <= middle / 8);
-    assert_true(plan_chunk(&shape, pace, shape.count - middle / 2, capacity) <= middle / 8);
+    const map_stretch all = {{0, shape.count}, 1};
+    const size_t middle = plan_chunk(&shape, pace, all, shape.count / 2, capacity);
+    assert_true(plan_chunk(&shape, pace, all, 0, capacity) <= middle / 8);
+    assert_true(plan_chunk(&shape, pace, all, shape.count - middle / 2, capacity) <= middle / 8);
 }
 
 int main(void) {

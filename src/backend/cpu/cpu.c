@@ -23,6 +23,10 @@ static bool cpu_is_ready(processor *p, failure *why) {
     return true;
 }
 
+static void cpu_leave(processor *p) {
+    (void)p;
+}
+
 /* MemAvailable counts the page cache, which the kernel gives up on demand; sysconf does not. */
 static bool cpu_memory_available(processor *p, size_t *bytes, failure *why) {
     static const char key[] = "MemAvailable:";
@@ -53,14 +57,23 @@ static void cpu_release(processor *p, memory_kind kind, void *memory) {
     free(memory);
 }
 
+static bool cpu_clear(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why) {
+    (void)p, (void)stream, (void)why;
+    memset(memory, 0, bytes);
+    return true;
+}
+
 processor *cpu_open(failure *why) {
     static const backend table = {
         .close = cpu_close,
         .check = cpu_is_ready,
         .bind = cpu_is_ready,
+        .enter = cpu_is_ready,
+        .leave = cpu_leave,
         .memory_available = cpu_memory_available,
         .allocate = cpu_allocate,
         .release = cpu_release,
+        .clear = cpu_clear,
     };
     processor *const p = failure_calloc(1, sizeof *p, why);
     if (p) {

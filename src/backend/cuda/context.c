@@ -21,7 +21,7 @@ static bool was_reset(const context *c) {
     unsigned long long id = 0;
     const CUresult result = cu.CtxGetId(c->handle, &id);
     return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_DEINITIALIZED ||
-           (result == CUDA_SUCCESS && id != c->id);
+           (result == CUDA_SUCCESS && id != c->base.identity);
 }
 
 static bool refuse_after_reset(const context *c, failure *why) {
@@ -61,22 +61,31 @@ bool context_bind(processor *p, failure *why) {
     return report(c, result, "make its context current", why);
 }
 
+bool context_push(processor *p, failure *why) {
+    return report(context_of(p), cu.CtxPushCurrent(context_of(p)->handle), "make its context current", why);
+}
+
+/* Undoing what succeeded has no failure that we could act on. */
+void context_pop(processor *p) {
+    CUcontext popped;
+    (void)p;
+    cu.CtxPopCurrent(&popped);
+}
+
 bool context_enter(context_visit *visit, processor *p, failure *why) {
     context *const c = visit->c = context_of(p);
     if (was_reset(c))
         return refuse_after_reset(c, why);
     if (!report(c, relax_capture(&visit->capture_mode), "set the capture mode", why))
         return false;
-    if (report(c, cu.CtxPushCurrent(c->handle), "make its context current", why))
+    if (context_push(p, why))
         return true;
     cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
     return false;
 }
 
 bool context_leave(context_visit *visit, CUresult result, const char *action, failure *why) {
-    /* Undoing what just succeeded has no failure that we could act on. */
-    CUcontext popped;
-    cu.CtxPopCurrent(&popped);
+    context_pop(&visit->c->base);
     cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
     return report(visit->c, result, action, why);
 }
@@ -120,7 +129,10 @@ static bool retain(context *c, int compute_mode, failure *why) {
     if (!report(c, result, "create its context", why))
         return false;
     c->handle = handle;
-    return report(c, cu.CtxGetId(c->handle, &c->id), "identify its context", why);
+    unsigned long long id = 0;
+    const bool identified = report(c, cu.CtxGetId(c->handle, &id), "identify its context", why);
+    c->base.identity = id;
+    return identified;
 }
 
 static void destroy(context *c) {

@@ -8,8 +8,7 @@
 typedef struct context {
     processor base;
     CUdevice device;
-    CUcontext handle;
-    unsigned long long id; /* cudaDeviceReset reuses the handle, but not the id */
+    CUcontext handle; /* cudaDeviceReset reuses this, but not the identity */
     size_t most_pitch;
     _Atomic CUresult fault; /* the first fatal error */
     size_t users;
@@ -25,6 +24,8 @@ context *context_open(int32_t ordinal, const backend *table, failure *why);
 void context_close(processor *p);
 bool context_check(processor *p, failure *why);
 bool context_bind(processor *p, failure *why);
+bool context_push(processor *p, failure *why);
+void context_pop(processor *p);
 
 /* Driver calls go between these two. Entering fails after a reset, when the handles that we hold are dangling.
  * Leaving takes the calls' result and a phrase for them, and returns whether all went well. */
@@ -35,5 +36,13 @@ typedef struct context_visit {
 
 bool context_enter(context_visit *visit, processor *p, failure *why);
 bool context_leave(context_visit *visit, CUresult result, const char *action, failure *why);
+
+/* Evaluates to whether `call` succeeded. */
+#define IN_CONTEXT(visit, p, call, action, why)                                                                        \
+    (context_enter(visit, p, why) && context_leave(visit, call, action, why))
+
+/* For a call whose failure nobody can act on. Giving up would leak, so the context gets a second chance. */
+#define CLEAN_UP(visit, p, call)                                                                                       \
+    (void)((context_enter(visit, p, NULL) || context_enter(visit, p, NULL)) && context_leave(visit, call, "", NULL))
 
 #endif

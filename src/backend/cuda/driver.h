@@ -34,6 +34,12 @@
     X(PointerGetAttributes, 7000)                                                                                      \
     X(MemcpyAsync, 4000)                                                                                               \
     X(Memcpy2DAsync, 3020)                                                                                             \
+    X(MemcpyPeerAsync, 4000)                                                                                           \
+    X(Memcpy3DPeerAsync, 4000)                                                                                         \
+    X(MemsetD8Async, 3020)                                                                                             \
+    X(DeviceCanAccessPeer, 4000)                                                                                       \
+    X(CtxEnablePeerAccess, 4000)                                                                                       \
+    X(CtxDisablePeerAccess, 4000)                                                                                      \
     X(StreamCreate, 2000)                                                                                              \
     X(StreamDestroy, 4000)                                                                                             \
     X(StreamWaitEvent, 3020)                                                                                           \

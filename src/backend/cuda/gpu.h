@@ -16,6 +16,7 @@ typedef struct gpu_allocation {
     memory_kind kind;
     int32_t ordinal;   /* for device memory */
     size_t bytes_left; /* from the pointer to the end of its allocation; SIZE_MAX for pageable memory */
+    uint64_t context;  /* the identity of the context that owns device memory; 0 for a pool's, which has none */
 } gpu_allocation;
 
 /* What the driver knows of a pointer. It never starts the driver: in a process without one, all memory is pageable. */

@@ -1,17 +1,10 @@
 /* The back end's table: each operation is a driver call inside a visit to the context. */
 #include "backend/cuda/context.h"
 #include "backend/cuda/gpu.h"
+#include "backend/cuda/peer.h"
 #include "base/text.h"
 
 #include <stdio.h>
-
-/* Evaluates to whether `call` succeeded. */
-#define IN_CONTEXT(visit, p, call, action, why)                                                                        \
-    (context_enter(visit, p, why) && context_leave(visit, call, action, why))
-
-/* For a call whose failure nobody can act on. Giving up would leak, so the context gets a second chance. */
-#define CLEAN_UP(visit, p, call)                                                                                       \
-    (void)((context_enter(visit, p, NULL) || context_enter(visit, p, NULL)) && context_leave(visit, call, "", NULL))
 
 static bool memory_available(processor *p, size_t *bytes, failure *why) {
     context_visit visit;
@@ -36,6 +29,11 @@ static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why
 static void release(processor *p, memory_kind kind, void *memory) {
     context_visit visit;
     CLEAN_UP(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory));
+}
+
+static bool clear(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why) {
+    context_visit visit;
+    return IN_CONTEXT(&visit, p, cu.MemsetD8Async((CUdeviceptr)memory, 0, bytes, stream), "clear memory", why);
 }
 
 static backend_stream *stream_create(processor *p, bool blocking, failure *why) {
@@ -122,9 +120,12 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .close = context_close,
         .check = context_check,
         .bind = context_bind,
+        .enter = context_push,
+        .leave = context_pop,
         .memory_available = memory_available,
         .allocate = allocate,
         .release = release,
+        .clear = clear,
         .stream_create = stream_create,
         .stream_destroy = stream_destroy,
         .stream_follow = stream_follow,
@@ -134,6 +135,9 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .event_record = event_record,
         .event_poll = event_poll,
         .copy = copy,
+        .peer_enable = peer_enable,
+        .peer_disable = peer_disable,
+        .peer_copy = peer_copy,
     };
     context *const c = context_open(ordinal, &table, why);
     return c ? &c->base : NULL;

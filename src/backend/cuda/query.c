@@ -37,12 +37,13 @@ bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
 
     unsigned type = 0, managed = 0;
     int ordinal = -1;
+    CUcontext owner = NULL;
     CUdeviceptr start = 0;
     size_t bytes = 0;
-    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *values[] = {&type, &managed, &ordinal, &start, &bytes};
+                                        CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_CONTEXT};
+    void *values[] = {&type, &managed, &ordinal, &start, &bytes, &owner};
     const CUresult result = cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, (CUdeviceptr)pointer);
     if (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_NO_DEVICE)
         return true;
@@ -56,5 +57,8 @@ bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
         const size_t offset = (CUdeviceptr)pointer - start;
         found->bytes_left = offset < bytes ? bytes - offset : found->kind == MEMORY_PINNED ? 0 : SIZE_MAX;
     }
+    unsigned long long id;
+    if (found->kind == MEMORY_DEVICE && owner && cu.CtxGetId(owner, &id) == CUDA_SUCCESS)
+        found->context = id;
     return true;
 }

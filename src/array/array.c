@@ -1,0 +1,119 @@
+/* Making, describing and ending arrays. */
+#include "array/array.h"
+
+#include "base/arithmetic.h"
+#include "base/sized.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void destroy(attachment *attached) {
+    yoke_array *const a = (yoke_array *)attached;
+    team_drain(attached->team, NULL, NULL);
+    for (size_t i = 0; i < a->shape.parts; i++)
+        ledger_return(a->parts[i].memory);
+    free(a->moves);
+    free(a->tickets);
+    free(a);
+}
+
+static const attachment_kind array_kind = {"array", destroy};
+
+yoke_team *array_team(const yoke_array *array, failure *why) {
+    return attachment_team(array, &array_kind, why);
+}
+
+bool array_overlaps(const yoke_array *array, region range) {
+    for (const array_part *part = array->parts; part < array->parts + array->shape.parts; part++)
+        if (part->memory && region_overlaps(region_of(part->memory->data, part->memory->bytes), range))
+            return true;
+    return false;
+}
+
+static bool read_shape(array_shape *shape, size_t item_bytes, const yoke_array_options *given, failure *why) {
+    yoke_array_options options;
+    if (!sized_read(&options, sizeof options, given, "yoke_array_options", why))
+        return false;
+    shape->halo = options.halo;
+    shape->periodic = options.flags & YOKE_PERIODIC;
+    if (options.flags & ~(uint64_t)YOKE_PERIODIC)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "options.flags has the unknown bits 0x%" PRIx64 "; an array takes YOKE_PERIODIC",
+                    options.flags & ~(uint64_t)YOKE_PERIODIC);
+    if (item_bytes == 0)
+        return FAIL(why, YOKE_E_ARGUMENT, "the item size is 0; pass the size of one item in bytes");
+    return size_multiply(size_add(shape->count, size_multiply(shape->halo, 2)), item_bytes) <= PTRDIFF_MAX ||
+           FAIL(why, YOKE_E_ARGUMENT, "the size of the array with its halos overflows; check the counts and sizes");
+}
+
+static bool allocate_part(yoke_array *a, device *d, failure *why) {
+    array_part *const part = &a->parts[d->index];
+    part->items = split_part(a->shape.count, a->shape.parts, (size_t)d->index);
+    if (part->items.count == 0)
+        return true;
+    const size_t before = size_round_up(a->shape.halo * a->item_bytes, BACKEND_ALIGNMENT);
+    const size_t bytes = size_add(before, (part->items.count + a->shape.halo) * a->item_bytes);
+    if (!(part->memory = ledger_take(&d->account, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, why)))
+        return false;
+    part->data = part->memory->data + before;
+    return d->processor->backend->clear(d->processor, d->stream, part->memory->data, bytes, why);
+}
+
+static bool furnish(yoke_array *a, yoke_team *team, failure *why) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (!allocate_part(a, &team->devices[i], why))
+            return false;
+    a->move_count = split_exchange(&a->shape, NULL);
+    if (!(a->moves = failure_calloc(a->move_count, sizeof *a->moves, why)) ||
+        !(a->tickets = failure_calloc(size_max(a->move_count, a->shape.parts), sizeof *a->tickets, why)))
+        return false;
+    split_exchange(&a->shape, a->moves);
+    return team_drain(team, NULL, why);
+}
+
+static yoke_array *create(yoke_team *team, size_t count, size_t item_bytes, const yoke_array_options *options,
+                          failure *why) {
+    array_shape shape = {.count = count, .parts = (size_t)team->device_count};
+    if (!read_shape(&shape, item_bytes, options, why))
+        return NULL;
+    yoke_array *const a = failure_calloc(1, sizeof *a + shape.parts * sizeof *a->parts, why);
+    if (!a)
+        return NULL;
+    a->attachment.team = team;
+    a->shape = shape;
+    a->item_bytes = item_bytes;
+    if (furnish(a, team, why) && attachment_add(&a->attachment, &array_kind, team, why))
+        return a;
+    destroy(&a->attachment);
+    return NULL;
+}
+
+yoke_status yoke_array_create(yoke_team *team, size_t count, size_t item_bytes, const yoke_array_options *options,
+                              yoke_array **array) {
+    failure why = {0};
+    if (!array) {
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of an array pointer");
+    } else if (*array = NULL, team_begin_turn(team, &why)) {
+        *array = create(team, count, item_bytes, options, &why);
+        team_end_turn(team);
+    }
+    return failure_publish(&why, "yoke_array_create");
+}
+
+void yoke_array_destroy(yoke_array *array) {
+    failure why = {0};
+    attachment_end(array, &array_kind, &why);
+    failure_publish(&why, "yoke_array_destroy");
+}
+
+yoke_part yoke_array_part(const yoke_array *array, int32_t index) {
+    failure why = {0};
+    const yoke_team *const team = array_team(array, &why);
+    yoke_part found = {0};
+    if (team && team_check_device(team, index, &why)) {
+        const array_part *const part = &array->parts[index];
+        found = (yoke_part){part->data, part->items.first, part->items.count};
+    }
+    failure_publish(&why, "yoke_array_part");
+    return found;
+}

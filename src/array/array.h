@@ -1,0 +1,32 @@
+/* The array behind the public handle. */
+#ifndef YOKE_ARRAY_ARRAY_H
+#define YOKE_ARRAY_ARRAY_H
+
+#include "array/split.h"
+#include "transfer/transfer.h"
+
+#include <yoke/array.h>
+
+typedef struct array_part {
+    span items;
+    block *memory; /* NULL if the part is empty */
+    char *data;    /* its first own item */
+} array_part;
+
+struct yoke_array {
+    attachment attachment;
+    array_shape shape;
+    size_t item_bytes;
+    size_t move_count;
+    halo_move *moves;
+    transfer *tickets; /* enough for every move or every part */
+    array_part parts[];
+};
+
+/* Its team, if the program's handle is a live array. */
+yoke_team *array_team(const yoke_array *array, failure *why);
+
+/* Whether a range shares a byte with any part or halo. */
+bool array_overlaps(const yoke_array *array, region range);
+
+#endif

@@ -1,0 +1,180 @@
+#include "array/hold.h"
+
+#include "base/arithmetic.h"
+#include "team/location.h"
+#include "team/promise.h"
+
+#include <stdlib.h>
+
+typedef struct replica {
+    device *device;
+    region source; /* in the form that `normalise` gives */
+    size_t filled;
+    size_t borrowers;
+    block *memory; /* while parked, the ledger's to clear */
+    LIST_ENTRY(replica) link;
+} replica;
+
+struct yoke_held {
+    attachment attachment;
+    promise promise;
+    LIST_HEAD(, replica) replicas;
+};
+
+/* The replica must not be parked. */
+static void discard(replica *r) {
+    LIST_REMOVE(r, link);
+    ledger_return(r->memory);
+    free(r);
+}
+
+static void destroy(attachment *attached) {
+    yoke_held *const held = (yoke_held *)attached;
+    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
+        next = LIST_NEXT(r, link);
+        ledger_unpark(&r->memory);
+        discard(r);
+    }
+    promise_end(&held->promise);
+    free(held);
+}
+
+static const attachment_kind hold_kind = {"hold", destroy};
+
+static yoke_held *create(yoke_team *team, region range, failure *why) {
+    location where;
+    if (!location_find(team, range, "the range", &where, why))
+        return NULL;
+    if (where.kind == MEMORY_DEVICE) {
+        failure_set(why, YOKE_E_ARGUMENT, 0, "the range is device memory already; hold only host memory");
+        return NULL;
+    }
+    yoke_held *const held = failure_calloc(1, sizeof *held, why);
+    if (!held || !promise_make(&held->promise, team, range, why)) {
+        free(held);
+        return NULL;
+    }
+    if (attachment_add(&held->attachment, &hold_kind, team, why))
+        return held;
+    destroy(&held->attachment);
+    return NULL;
+}
+
+yoke_status yoke_hold(yoke_team *team, const void *data, size_t bytes, yoke_held **held) {
+    failure why = {0};
+    if (!held) {
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of a yoke_held pointer");
+    } else if (*held = NULL, team_begin_turn(team, &why)) {
+        *held = create(team, region_of(data, bytes), &why);
+        team_end_turn(team);
+    }
+    return failure_publish(&why, "yoke_hold");
+}
+
+void yoke_release(yoke_held *held) {
+    failure why = {0};
+    attachment_end(held, &hold_kind, &why);
+    failure_publish(&why, "yoke_release");
+}
+
+yoke_held *hold_covering(const yoke_team *team, region range) {
+    char *const p = team_has_gpus(team) ? (char *)promise_covering(team, range) : NULL;
+    return p ? (yoke_held *)(void *)(p - offsetof(yoke_held, promise)) : NULL;
+}
+
+/* A range with no gaps becomes rows of one byte, so that it matches whatever its items were. */
+static region normalise(region r) {
+    return r.rows == 1 || r.pitch == r.width ? (region){r.start, 1, r.width * r.rows, 1} : r;
+}
+
+static size_t packed_bytes(region r) {
+    return r.width * r.rows;
+}
+
+/* What a replica could lend of a range, with no replica set if that is nothing. Its data is left for the caller. */
+static loan offer(replica *r, region wanted, size_t alignment, size_t *offset) {
+    const region have = r->source;
+    const size_t distance = wanted.start - have.start;
+    if (have.width != wanted.width || have.pitch != wanted.pitch || distance % have.pitch != 0 ||
+        distance / have.pitch >= have.rows)
+        return (loan){0};
+    *offset = distance / have.pitch * have.width;
+    const loan terms = {r, NULL, size_min(packed_bytes(have) - *offset, packed_bytes(wanted)),
+                        size_min(size_subtract(r->filled, *offset), packed_bytes(wanted))};
+    /* It fills from its start, and for one borrower at a time. */
+    const bool usable =
+        *offset % alignment == 0 && *offset <= r->filled && (r->borrowers == 0 || terms.filled == packed_bytes(wanted));
+    return usable ? terms : (loan){0};
+}
+
+/* Takes the replica that has the most of the range, and forgets those that turn out to have been evicted. */
+static loan borrow_existing(yoke_held *held, const device *d, region wanted, size_t alignment) {
+    for (;;) {
+        loan best = {0};
+        size_t best_offset = 0, offset = 0;
+        for (replica *r = LIST_FIRST(&held->replicas); r; r = LIST_NEXT(r, link)) {
+            const loan terms = r->device == d ? offer(r, wanted, alignment, &offset) : (loan){0};
+            if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity)) {
+                best = terms;
+                best_offset = offset;
+            }
+        }
+        if (!best.replica)
+            return best;
+        if (best.replica->borrowers++ > 0 || ledger_unpark(&best.replica->memory)) {
+            best.data = best.replica->memory->data + best_offset;
+            return best;
+        }
+        discard(best.replica);
+    }
+}
+
+static void forget_evicted(yoke_held *held, const device *d) {
+    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
+        next = LIST_NEXT(r, link);
+        if (r->device == d && r->borrowers == 0 && ledger_was_evicted(&r->memory))
+            discard(r);
+    }
+}
+
+static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, failure *why) {
+    replica *const r = failure_calloc(1, sizeof *r, why);
+    failure cause = {0};
+    block *const memory =
+        r ? ledger_take(&d->account, MEMORY_DEVICE, packed_bytes(source), BLOCK_GENEROUS, &cause) : NULL;
+    if (!memory) {
+        const bool only_short = r && cause.status == YOKE_E_MEMORY;
+        free(r);
+        failure_merge(only_short ? NULL : why, &cause);
+        return only_short;
+    }
+    forget_evicted(held, d);
+    *r = (replica){.device = d, .source = source, .borrowers = 1, .memory = memory};
+    LIST_INSERT_HEAD(&held->replicas, r, link);
+    *lent = (loan){r, memory->data, packed_bytes(source), 0};
+    return true;
+}
+
+bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *lent, failure *why) {
+    const region wanted = normalise(request->range);
+    region affordable = wanted;
+    affordable.rows = size_min(wanted.rows, request->most / wanted.width);
+    *lent = borrow_existing(held, d, wanted, request->alignment);
+
+    /* A partial replica gives way to a whole one or to one twice its size, but not to every change in free memory. */
+    const size_t bytes = packed_bytes(affordable);
+    const bool outgrown = lent->capacity < bytes && (affordable.rows == wanted.rows || lent->capacity <= bytes / 2);
+    if (lent->replica && lent->capacity >= request->least && !outgrown)
+        return true;
+    hold_return(lent, false);
+    return bytes < size_max(request->least, 1) || borrow_new(held, d, affordable, lent, why);
+}
+
+void hold_return(loan *lent, bool succeeded) {
+    replica *const r = lent->replica;
+    if (r && succeeded)
+        r->filled = size_max(r->filled, (size_t)(lent->data - r->memory->data) + lent->filled);
+    if (r && --r->borrowers == 0)
+        ledger_park(&r->memory);
+    *lent = (loan){0};
+}

@@ -1,0 +1,34 @@
+/* A hold keeps replicas: parts of its host range, packed in the memory of a GPU. An operation borrows one, fills what
+ * is missing as it goes, and returns it. Between loans the ledger may evict it. Call these during a turn. */
+#ifndef YOKE_ARRAY_HOLD_H
+#define YOKE_ARRAY_HOLD_H
+
+#include "base/region.h"
+#include "team/team.h"
+
+#include <yoke/array.h>
+
+/* The hold that covers all of a range, if the team has one and has GPUs. */
+yoke_held *hold_covering(const yoke_team *team, region range);
+
+typedef struct loan_request {
+    region range;
+    size_t alignment;   /* of the device's address; it divides 256 */
+    size_t least, most; /* how many of the range's bytes a new replica must and may hold */
+} loan_request;
+
+/* Zeroed, it is no loan. Sizes count the range's bytes from its start, packed. */
+typedef struct loan {
+    struct replica *replica;
+    char *data;
+    size_t capacity;
+    size_t filled; /* the borrower raises it */
+} loan;
+
+/* Lack of room is no failure, only no loan. */
+bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *lent, failure *why);
+
+/* No queued work may still use it. What was newly filled counts only if the operation succeeded. */
+void hold_return(loan *lent, bool succeeded);
+
+#endif

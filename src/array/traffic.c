@@ -1,0 +1,116 @@
+/* Writing, reading and exchanging an array. Each is a set of transfers that run at once. */
+#include "array/array.h"
+
+#include "base/arithmetic.h"
+#include "team/promise.h"
+#include "transfer/block.h"
+
+/* Only the back end knows that a CPU device's memory is the host's. */
+static location location_of(const yoke_array *a, size_t part) {
+    yoke_team *const team = a->attachment.team;
+    return team_has_gpus(team) ? (location){MEMORY_DEVICE, &team->devices[part]} : (location){MEMORY_PAGEABLE};
+}
+
+/* The tickets hold the requests, and nothing is written until all have what they need. */
+static bool prepare(yoke_array *a, size_t count, failure *why) {
+    for (size_t i = 0; i < count; i++)
+        if (!transfer_prepare(a->attachment.team, &a->tickets[i].request, why))
+            return false;
+    return count == 0 || team_drain(a->attachment.team, NULL, why);
+}
+
+static bool run_at_once(yoke_array *a, size_t first, size_t end, failure *why) {
+    size_t started = first;
+    for (bool going = true; going && started < end; started++) {
+        const transfer_request request = a->tickets[started].request;
+        going = transfer_start(&a->tickets[started], a->attachment.team, &request, why);
+    }
+    for (size_t i = first; i < started; i++)
+        transfer_wait(&a->tickets[i], why);
+    failure_taint(why);
+    return why->status == YOKE_OK;
+}
+
+static bool check_outside(const yoke_array *a, span items, const void *data, bool reading, location *where,
+                          failure *why) {
+    const char *const name = reading ? "the destination" : "the source";
+    if (size_add(items.first, items.count) > a->shape.count)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "%zu items from item %zu run past the end of the array, which has %zu; shorten the range",
+                    items.count, items.first, a->shape.count);
+    const region range = region_of(data, items.count * a->item_bytes);
+    if (!location_find(a->attachment.team, range, name, where, why) ||
+        (reading && !promise_check_change(range, name, why)))
+        return false;
+    return !array_overlaps(a, range) ||
+           FAIL(why, YOKE_E_ARGUMENT, "%s overlaps the array itself; copy through a third buffer", name);
+}
+
+static void move_items(yoke_array *a, span items, char *data, bool reading, failure *why) {
+    location outside;
+    if (!check_outside(a, items, data, reading, &outside, why))
+        return;
+    size_t count = 0;
+    for (size_t i = 0; i < a->shape.parts; i++) {
+        const span own = a->parts[i].items;
+        const size_t first = size_max(own.first, items.first);
+        const size_t end = size_min(own.first + own.count, items.first + items.count);
+        if (first >= end)
+            continue;
+        char *const here = a->parts[i].data + (first - own.first) * a->item_bytes;
+        char *const there = data + (first - items.first) * a->item_bytes;
+        const size_t bytes = (end - first) * a->item_bytes;
+        a->tickets[count++].request =
+            reading ? (transfer_request){block_of(there, here, bytes), outside, location_of(a, i)}
+                    : (transfer_request){block_of(here, there, bytes), location_of(a, i), outside};
+    }
+    if (prepare(a, count, why))
+        run_at_once(a, 0, count, why);
+}
+
+static yoke_status read_or_write(yoke_array *a, span items, const void *data, bool reading) {
+    failure why = {0};
+    yoke_team *const team = array_team(a, &why);
+    if (team && team_begin_turn(team, &why)) {
+        move_items(a, items, (char *)(uintptr_t)data, reading, &why);
+        team_end_turn(team);
+    }
+    return failure_publish(&why, reading ? "yoke_array_read" : "yoke_array_write");
+}
+
+yoke_status yoke_array_write(yoke_array *array, size_t first, size_t count, const void *from) {
+    return read_or_write(array, (span){first, count}, from, false);
+}
+
+yoke_status yoke_array_read(yoke_array *array, size_t first, size_t count, void *to) {
+    return read_or_write(array, (span){first, count}, to, true);
+}
+
+static char *address_of(const yoke_array *a, size_t part, size_t position) {
+    return a->parts[part].data - a->shape.halo * a->item_bytes + position * a->item_bytes;
+}
+
+static void exchange(yoke_array *a, failure *why) {
+    for (size_t i = 0; i < a->move_count; i++) {
+        const halo_move *const m = &a->moves[i];
+        a->tickets[i].request = (transfer_request){
+            block_of(address_of(a, m->to_part, m->to), address_of(a, m->from_part, m->from), m->count * a->item_bytes),
+            location_of(a, m->to_part), location_of(a, m->from_part)};
+    }
+    bool going = prepare(a, a->move_count, why);
+    for (size_t first = 0, end = 0; going && first < a->move_count; first = end) {
+        while (end < a->move_count && a->moves[end].wave == a->moves[first].wave)
+            end++;
+        going = run_at_once(a, first, end, why);
+    }
+}
+
+yoke_status yoke_array_exchange(yoke_array *array) {
+    failure why = {0};
+    yoke_team *const team = array_team(array, &why);
+    if (team && team_begin_turn(team, &why)) {
+        exchange(array, &why);
+        team_end_turn(team);
+    }
+    return failure_publish(&why, "yoke_array_exchange");
+}

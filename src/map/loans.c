@@ -1,0 +1,99 @@
+/* A map's held inputs. A GPU borrows a replica of the items in its territory, or of as many as it has room for, and
+ * chunks that lie inside the replica use it in place of a stage. */
+#include "base/arithmetic.h"
+#include "map/run.h"
+
+bool loans_find_holds(map_run *run) {
+    bool any = false;
+    for (size_t i = 0; i < run->shape.operand_count; i++) {
+        const operand *const o = &run->shape.operands[i];
+        if (o->kind == OPERAND_IN || o->kind == OPERAND_SHARED)
+            any |= (run->holds[i] = hold_covering(run->team, operand_region(o, run->shape.count))) != NULL;
+    }
+    return any;
+}
+
+/* The items that a run of chunks reads. A table is one item. */
+static span reach_of(const map_share *share, const operand *o, span items) {
+    if (!operand_is_streamed(o))
+        return (span){0, 1};
+    const size_t first = size_subtract(items.first, o->halo);
+    return (span){first, size_min(items.first + items.count + o->halo, share->run->shape.count) - first};
+}
+
+static span whole_reach(const map_share *share, const operand *o) {
+    return reach_of(share, o, share->territory->stretch.items);
+}
+
+static bool borrow(map_share *share, size_t index, size_t budget, failure *why) {
+    const operand *const o = &share->run->shape.operands[index];
+    const span reach = whole_reach(share, o);
+    const loan_request request = {
+        .range = {(uintptr_t)o->data + reach.first * o->stride, o->item_bytes, reach.count, o->stride},
+        .alignment =
+            operand_is_streamed(o) ? size_min(o->item_bytes & -o->item_bytes, BACKEND_ALIGNMENT) : BACKEND_ALIGNMENT,
+        .least = o->item_bytes,
+        .most = budget,
+    };
+    return hold_borrow(share->run->holds[index], share->lane->device, &request, &share->loans[index], why);
+}
+
+bool loans_borrow(map_share *share, map_shape *shape, failure *why) {
+    size_t budget = SIZE_MAX;
+    for (size_t i = 0; i < shape->operand_count; i++) {
+        operand *const o = &shape->operands[i];
+        if (!share->run->holds[i])
+            continue;
+        /* The rest is for the stages and for what the callbacks allocate. */
+        if (budget == SIZE_MAX) {
+            if (!ledger_affordable(&share->lane->device->account, &budget, why))
+                return false;
+            budget = budget / 4 * 3;
+        }
+        if (!borrow(share, i, budget, why))
+            return false;
+        budget = size_subtract(budget, share->loans[i].capacity);
+        o->on_loan = share->loans[i].capacity == whole_reach(share, o).count * o->item_bytes;
+    }
+    return true;
+}
+
+void loans_return(map_share *share, bool succeeded) {
+    for (size_t i = 0; i < share->run->shape.operand_count; i++)
+        hold_return(&share->loans[i], succeeded);
+}
+
+/* How many of the loan's bytes must be there before a chunk can run. */
+static size_t bytes_needed(const map_share *share, const operand *o, span items) {
+    const span reach = reach_of(share, o, items);
+    return (reach.first + reach.count - whole_reach(share, o).first) * o->item_bytes;
+}
+
+char *loans_address(const map_share *share, size_t operand_index, span items) {
+    const operand *const o = &share->run->shape.operands[operand_index];
+    const loan *const lent = &share->loans[operand_index];
+    if (!lent->replica || bytes_needed(share, o, items) > lent->capacity)
+        return NULL;
+    return lent->data + (operand_is_streamed(o) ? (items.first - whole_reach(share, o).first) * o->item_bytes : 0);
+}
+
+/* A lane takes its chunks in order, so what is missing starts where the filled part ends. */
+copy_block loans_missing(const map_share *share, size_t operand_index, span items) {
+    const operand *const o = &share->run->shape.operands[operand_index];
+    const loan *const lent = &share->loans[operand_index];
+    const size_t present = lent->filled / o->item_bytes;
+    return (copy_block){
+        .to = lent->data + present * o->item_bytes,
+        .from = o->data + (whole_reach(share, o).first + present) * o->stride,
+        .width = o->item_bytes,
+        .rows = size_subtract(bytes_needed(share, o, items) / o->item_bytes, present),
+        .to_pitch = o->item_bytes,
+        .from_pitch = o->stride,
+    };
+}
+
+void loans_note_sent(map_share *share, size_t operand_index, span items) {
+    loan *const lent = &share->loans[operand_index];
+    if (loans_address(share, operand_index, items))
+        lent->filled = size_max(lent->filled, bytes_needed(share, &share->run->shape.operands[operand_index], items));
+}

@@ -1,0 +1,141 @@
+#include "transfer/link.h"
+
+#include "base/log.h"
+#include "transfer/block.h"
+#include "transfer/port.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <yoke/memory.h>
+
+/* A bounced transfer carries this much, so a test starts no copy threads. */
+enum { PROBE_BYTES = PORT_BOUNCE_BYTES, PROBE_ROWS = 4 };
+
+/* Peer access belongs to the process, so verdicts do too. One lasts as long as both of its contexts. */
+typedef struct verdict {
+    int32_t from, to; /* ordinals */
+    uint64_t from_identity, to_identity;
+    int32_t state;
+    struct verdict *next;
+} verdict;
+
+static pthread_mutex_t verdicts_lock = PTHREAD_MUTEX_INITIALIZER;
+static verdict *verdicts;
+
+typedef struct probe {
+    yoke_team *team;
+    device *from, *to;
+    block *source, *target;
+    char *sent, *received; /* on the host */
+} probe;
+
+static bool copy(const probe *p, copy_block area, device *to, device *from, failure *why) {
+    const transfer_request request = {.block = area,
+                                      .to = {to ? MEMORY_DEVICE : MEMORY_PAGEABLE, to},
+                                      .from = {from ? MEMORY_DEVICE : MEMORY_PAGEABLE, from},
+                                      .tests_link = to && from};
+    return transfer_run(p->team, &request, why);
+}
+
+/* Sends the pattern's complement as `rows` rows, and fetches what arrived. Several rows leave a byte out between them,
+ * which should keep what the round before put there. */
+static bool send_round(probe *p, size_t rows, bool *intact, failure *why) {
+    const size_t pitch = PROBE_BYTES / rows, width = pitch - (rows > 1);
+    for (size_t i = 0; i < PROBE_BYTES; i++)
+        if (i % pitch < width)
+            p->sent[i] = (char)~p->sent[i];
+    if (!copy(p, block_of(p->source->data, p->sent, PROBE_BYTES), p->from, NULL, why) ||
+        !copy(p, (copy_block){p->target->data, p->source->data, width, rows, pitch, pitch}, p->to, p->from, why) ||
+        !copy(p, block_of(p->received, p->target->data, PROBE_BYTES), NULL, p->to, why))
+        return false;
+    *intact &= memcmp(p->sent, p->received, PROBE_BYTES) == 0;
+    return true;
+}
+
+/* Every bit crosses as both 0 and 1, so neither a stuck bit nor what the target held before can pass. */
+static int32_t send_pattern(probe *p, failure *why) {
+    bool intact = true;
+    uint32_t random = 1;
+    for (size_t i = 0; i < PROBE_BYTES; i++)
+        p->sent[i] = (char)((random = random * 1664525 + 1013904223) >> 24);
+    if (!send_round(p, 1, &intact, why) || !send_round(p, 1, &intact, why) || !send_round(p, PROBE_ROWS, &intact, why))
+        return 0;
+    return intact ? YOKE_LINK_PROVED : YOKE_LINK_BROKEN;
+}
+
+static int32_t try_access(probe *p, failure *why) {
+    processor *const from = p->from->processor, *const to = p->to->processor;
+    failure refusal = {0};
+    const peer_access access = from->backend->peer_enable(from, to, &refusal);
+    if (access == PEER_UNPROMISED)
+        return YOKE_LINK_NONE;
+    if (access == PEER_REFUSED) {
+        log_write(LOG_INFO, "copies to %s go through the host: %s", to->label, refusal.text);
+        return YOKE_LINK_REFUSED;
+    }
+    const int32_t state = send_pattern(p, why);
+    /* With access off, the driver takes the program's own copies through the host too. */
+    if (state != YOKE_LINK_PROVED && access == PEER_ENABLED)
+        from->backend->peer_disable(from, to);
+    if (state == YOKE_LINK_BROKEN)
+        log_write(LOG_WARNING, "the link from %s to %s changes data, so copies go through the host; run `yoke doctor`",
+                  from->label, to->label);
+    return state;
+}
+
+static int32_t test(yoke_team *team, device *from, device *to, failure *why) {
+    probe p = {team, from, to};
+    int32_t state = 0;
+    if ((p.source = ledger_take(&from->account, MEMORY_DEVICE, PROBE_BYTES, BLOCK_ESSENTIAL, why)) &&
+        (p.target = ledger_take(&to->account, MEMORY_DEVICE, PROBE_BYTES, BLOCK_ESSENTIAL, why)) &&
+        (p.sent = failure_calloc(2, PROBE_BYTES, why))) {
+        p.received = p.sent + PROBE_BYTES;
+        state = try_access(&p, why);
+    }
+    free(p.sent);
+    ledger_return(p.target);
+    ledger_return(p.source);
+    return state;
+}
+
+static int32_t judge(yoke_team *team, device *from, device *to, failure *why) {
+    const processor *const a = from->processor, *const b = to->processor;
+    verdict *v = verdicts;
+    while (v && (v->from != a->ordinal || v->to != b->ordinal))
+        v = v->next;
+    if (!v) {
+        if (!(v = failure_calloc(1, sizeof *v, why)))
+            return 0;
+        v->next = verdicts;
+        verdicts = v;
+    }
+    if (v->state == 0 || v->from_identity != a->identity || v->to_identity != b->identity)
+        *v = (verdict){a->ordinal, b->ordinal, a->identity, b->identity, test(team, from, to, why), v->next};
+    return v->state;
+}
+
+int32_t link_state(yoke_team *team, device *from, device *to, failure *why) {
+    if (from != to && team_has_gpus(team) && (team->flags & YOKE_NO_PEER))
+        return YOKE_LINK_OFF;
+    if (from->processor == to->processor)
+        return YOKE_LINK_LOCAL;
+    port *const source = port_of(team, from, why);
+    if (!source)
+        return 0;
+    _Atomic int32_t *const known = &source->peers[to->index].state;
+    if (*known == 0) {
+        pthread_mutex_lock(&verdicts_lock);
+        *known = judge(team, from, to, why);
+        pthread_mutex_unlock(&verdicts_lock);
+    }
+    return *known;
+}
+
+yoke_status yoke_link_query(yoke_team *team, int32_t from, int32_t to, int32_t *state) {
+    failure why = {0};
+    if (!state)
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of an int32_t");
+    else if (team_check(team, &why) && team_check_device(team, from, &why) && team_check_device(team, to, &why))
+        *state = link_state(team, &team->devices[from], &team->devices[to], &why);
+    return failure_publish(&why, "yoke_link_query");
+}
