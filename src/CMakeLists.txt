@@ -2,10 +2,12 @@
 add_library(yoke_objects OBJECT
   base/failure.c base/log.c base/process.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
   base/wait.c
-  topology/machine.c topology/quota.c topology/site.c
+  topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
+  topology/quota.c topology/site.c
   backend/cpu/cpu.c
   team/admission.c team/device.c team/job.c team/lane.c team/ledger.c team/location.c team/memory.c team/roster.c
   team/scratch.c team/team.c
+  rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c transfer/transfer.c
   map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/map.c map/operand.c map/plan.c map/reserve.c map/run.c)
 

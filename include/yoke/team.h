@@ -18,7 +18,7 @@ enum {
 typedef struct yoke_options {
     size_t size;
     /* The default is $YOKE_DEVICES, else "auto".
-     *   "auto"  every usable GPU, else the CPU
+     *   "auto"  every usable GPU (after yoke_bind_rank or under `yoke run`, this rank's only), else the CPU
      *   "gpu"   the same, but no GPU is an error
      *   a list of up to 1024 CUDA ordinals or UUIDs, or of "cpu". Entries may repeat: "0,0,0" is three devices on one
      *   GPU, and "cpu,cpu" two with no GPU at all. A team is all GPUs or all CPU. */

@@ -1,7 +1,8 @@
-/* yoke runs one job on every GPU of a machine, from ordinary host memory. This header includes every C part.
+/* yoke runs one job on every GPU of a machine, from ordinary host memory. This header includes every C part
+ * but <yoke/mpi.h>.
  *
  * Rules that hold for every call:
- *  - Any thread may call. A call leaves the thread's current CUDA context as it was.
+ *  - Any thread may call. A call other than yoke_bind_rank leaves the thread's current CUDA context as it was.
  *  - When a call returns, well or badly, nothing still touches the memory that it was given.
  *  - Inside a callback, the queries, the allocators, yoke_free, yoke_copy and yoke_scratch are legal. The rest fail
  *    with YOKE_E_STATE, whichever team they name.
@@ -11,10 +12,12 @@
 #define YOKE_YOKE_H
 
 #include <yoke/common.h>
+#include <yoke/hardware.h>
 #include <yoke/job.h>
 #include <yoke/kernel.h>
 #include <yoke/map.h>
 #include <yoke/memory.h>
+#include <yoke/rank.h>
 #include <yoke/status.h>
 #include <yoke/team.h>
 

@@ -5,7 +5,7 @@
 
 #include "base/failure.h"
 
-enum { BACKEND_ALIGNMENT = 256, BACKEND_UUID_SIZE = 48 };
+enum { BACKEND_ALIGNMENT = 256, BACKEND_UUID_SIZE = 48, BACKEND_BUS_ID_SIZE = 32 };
 
 typedef struct CUstream_st backend_stream;
 typedef struct CUevent_st backend_event;
@@ -28,7 +28,7 @@ typedef struct processor {
     int32_t ordinal; /* -1 for the CPU */
     size_t memory_total;
     char label[16]; /* "GPU 0", for messages */
-    char name[128], uuid[BACKEND_UUID_SIZE], bus_id[32];
+    char name[128], uuid[BACKEND_UUID_SIZE], bus_id[BACKEND_BUS_ID_SIZE];
 } processor;
 
 typedef struct backend {

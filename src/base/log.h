@@ -1,4 +1,4 @@
-/* Lines on standard error, at the level that YOKE_LOG had at the latest yoke_open. */
+/* Lines on standard error, at the level that YOKE_LOG had at the latest yoke_open or yoke_bind_rank. */
 #ifndef YOKE_BASE_LOG_H
 #define YOKE_BASE_LOG_H
 

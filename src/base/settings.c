@@ -11,13 +11,11 @@
 
 enum { MOST_COPY_THREADS = 1024 };
 
-typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, LOG, VARIABLE_COUNT } variable;
+typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, LOG, PLACEMENT, VARIABLE_COUNT } variable;
 
 static const char *const names[VARIABLE_COUNT] = {
-    [DEVICES] = "YOKE_DEVICES",
-    [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",
-    [COPY_THREADS] = "YOKE_COPY_THREADS",
-    [LOG] = "YOKE_LOG",
+    [DEVICES] = "YOKE_DEVICES", [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY", [COPY_THREADS] = "YOKE_COPY_THREADS",
+    [LOG] = "YOKE_LOG",         [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
 static text value_of(variable which) {
@@ -29,7 +27,7 @@ static bool refuse(variable which, const char *wanted, failure *why) {
                 wanted);
 }
 
-static bool read_log_level(failure *why) {
+bool settings_read_log_level(failure *why) {
     static const struct {
         const char *word;
         log_level level;
@@ -95,7 +93,7 @@ static bool read_copy_threads(size_t *count, failure *why) {
 
 bool settings_read(settings *read, const yoke_options *given, failure *why) {
     yoke_options options;
-    if (!read_log_level(why))
+    if (!settings_read_log_level(why))
         return false;
     warn_of_unknown_variables();
     if (!sized_read(&options, sizeof options, given, "yoke_options", why))

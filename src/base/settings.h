@@ -7,6 +7,9 @@
 
 #include <yoke/team.h>
 
+/* Written by `yoke run`, not by people. */
+#define SETTINGS_PLACEMENT "YOKE_PLACEMENT"
+
 typedef struct settings {
     text devices;               /* points into the options or the environment */
     const char *devices_origin; /* its name, for messages */
@@ -17,5 +20,6 @@ typedef struct settings {
 
 /* Also sets the log level, and warns of YOKE_ variables that mean nothing. */
 bool settings_read(settings *read, const yoke_options *given, failure *why);
+bool settings_read_log_level(failure *why);
 
 #endif

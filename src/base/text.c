@@ -29,6 +29,14 @@ text text_of(const char *string) {
     return string ? text_trim(string, strlen(string)) : (text){"", 0};
 }
 
+text text_take_entry(text *list) {
+    const char *const comma = memchr(list->start, ',', list->length);
+    const size_t length = comma ? (size_t)(comma - list->start) : list->length;
+    const text entry = text_trim(list->start, length);
+    *list = comma ? (text){comma + 1, list->length - length - 1} : (text){NULL, 0};
+    return entry;
+}
+
 bool text_is_prefix_of(text given, const char *word) {
     for (size_t i = 0; i < given.length; i++)
         if (lower(given.start[i]) != lower(word[i]))

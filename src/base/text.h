@@ -15,6 +15,9 @@ typedef struct text {
 text text_of(const char *string);
 text text_trim(const char *start, size_t length);
 
+/* Takes a list's text up to the next comma, trimmed. The list's start becomes NULL with the last entry. */
+text text_take_entry(text *list);
+
 /* These ignore case. */
 bool text_is(text given, const char *word);
 bool text_starts_with(text given, const char *prefix);

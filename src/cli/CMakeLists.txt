@@ -6,7 +6,7 @@ add_library(yoke_cli STATIC console.c document.c options.c self.c table.c teams.
 target_include_directories(yoke_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(yoke_cli PUBLIC yoke PkgConfig::JANSSON)
 
-add_executable(yoke_command main.c bench.c devices.c)
+add_executable(yoke_command main.c bench.c devices.c run.c topo.c)
 target_link_libraries(yoke_command PRIVATE yoke_cli)
 set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke)
 install(TARGETS yoke_command)

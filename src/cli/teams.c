@@ -31,12 +31,11 @@ bool teams_open(yoke_team **team, const char *devices, size_t copy_threads) {
 
 /* The library's message, in the terms of someone who made no call. */
 static const char *last_cause(void) {
-    static const char call[] = "yoke_open: ";
-    const char *const message = yoke_last_error();
-    return strncmp(message, call, strlen(call)) == 0 ? message + strlen(call) : message;
+    const char *const message = yoke_last_error(), *const colon = strstr(message, ": ");
+    return colon ? colon + strlen(": ") : message;
 }
 
-static exit_status refuse(void) {
+exit_status teams_refuse(void) {
     static const char field[] = "options.devices";
     const bool names_field = strncmp(last_cause(), field, strlen(field)) == 0;
     console_fail("%s%s", names_field ? "--devices" : "", last_cause() + (names_field ? strlen(field) : 0));
@@ -59,7 +58,7 @@ exit_status teams_choose(chosen_team *chosen, const char *list) {
     const yoke_options options = YOKE_INIT(yoke_options, .devices = list);
     *chosen = (chosen_team){0};
     if (yoke_open(&chosen->team, &options) != YOKE_OK)
-        return refuse();
+        return teams_refuse();
     end_warnings();
 
     chosen->count = yoke_device_count(chosen->team);

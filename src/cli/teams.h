@@ -19,6 +19,9 @@ bool teams_check(yoke_status status);
 /* yoke_open that complains. NULL and 0 are the defaults. */
 bool teams_open(yoke_team **team, const char *devices, size_t copy_threads);
 
+/* Complains of the library's last failure, which may be the user's mistake, and returns the status to end with. */
+exit_status teams_refuse(void);
+
 /* The team that the user asked for, and what the library says of it. */
 typedef struct chosen_team {
     yoke_team *team;

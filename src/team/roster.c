@@ -4,8 +4,7 @@
 #include "backend/cuda/gpu.h"
 #include "base/arithmetic.h"
 #include "base/log.h"
-
-#include <string.h>
+#include "topology/allotment.h"
 
 typedef enum entry_kind { ENTRY_MALFORMED, ENTRY_CPU, ENTRY_ORDINAL, ENTRY_UUID } entry_kind;
 
@@ -21,21 +20,12 @@ static entry_kind kind_of(text entry) {
     return tagged && entry.length > UUID_TAG ? ENTRY_UUID : ENTRY_MALFORMED;
 }
 
-/* Takes the text up to the next comma. The list's start becomes NULL with the last entry. */
-static text take_entry(text *list) {
-    const char *const comma = memchr(list->start, ',', list->length);
-    const size_t length = comma ? (size_t)(comma - list->start) : list->length;
-    const text entry = text_trim(list->start, length);
-    *list = comma ? (text){comma + 1, list->length - length - 1} : (text){NULL, 0};
-    return entry;
-}
-
 /* All of the list is checked before any of it is opened, so a typing error is named even where there is no GPU. */
 static bool check_list(const settings *wanted, failure *why) {
     const text_shown shown = text_quote(wanted->devices);
     size_t count = 0, cpus = 0;
     for (text rest = wanted->devices; rest.start;) {
-        const entry_kind kind = kind_of(take_entry(&rest));
+        const entry_kind kind = kind_of(text_take_entry(&rest));
         if (++count > MOST_DEVICES)
             return FAIL(why, YOKE_E_ARGUMENT, "%s lists more than %d devices; shorten it", wanted->devices_origin,
                         MOST_DEVICES);
@@ -102,7 +92,7 @@ static bool open_list(roster *r, const settings *wanted, failure *why) {
     if (!check_list(wanted, why))
         return false;
     for (text rest = wanted->devices; rest.start;) {
-        const text entry = take_entry(&rest);
+        const text entry = text_take_entry(&rest);
         int32_t ordinal = -1;
         if ((kind_of(entry) != ENTRY_CPU && !find_gpu(entry, &ordinal, why)) || !add(r, ordinal, why))
             return false;
@@ -112,12 +102,13 @@ static bool open_list(roster *r, const settings *wanted, failure *why) {
 
 static bool open_usable_gpus(roster *r, failure *why) {
     int32_t gpus;
-    if (!gpu_count(&gpus, why))
+    allotment allotted;
+    if (!allotment_read(&allotted, why) || !gpu_count(&gpus, why))
         return false;
     failure first = {0};
     for (int32_t ordinal = 0; ordinal < gpus && r->count < MOST_DEVICES; ordinal++) {
         failure cause = {0};
-        if (!add(r, ordinal, &cause))
+        if (allotment_has_gpu(&allotted, ordinal) && !add(r, ordinal, &cause))
             log_write(LOG_INFO, "skipping a GPU: %s", cause.text);
         failure_merge(&first, &cause);
     }

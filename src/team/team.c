@@ -5,11 +5,9 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sized.h"
+#include "topology/allotment.h"
 
 #include <stdlib.h>
-
-/* Sixteen threads fill one PCIe 5 link both ways, and twice that fills a socket's memory channels. */
-enum { COPY_THREADS_PER_GPU = 16, MOST_DEFAULT_COPY_THREADS = 32 };
 
 static size_t default_copy_threads(const yoke_team *team, const site *s) {
     size_t gpus = 0;
@@ -17,7 +15,7 @@ static size_t default_copy_threads(const yoke_team *team, const site *s) {
         gpus += site_equals(&team->devices[i].site, s) && roster_is_first(&team->roster, i);
     /* A GPU's worker that must wait for a core stalls its whole pipeline, so each gets one where that costs little. */
     const size_t spare = s->cpu_count - size_min(gpus, s->cpu_count / 8);
-    return size_min(spare, size_min(gpus * COPY_THREADS_PER_GPU, MOST_DEFAULT_COPY_THREADS));
+    return size_min(spare, size_min(gpus * COPY_THREADS_PER_GPU, s->most_copy_threads));
 }
 
 static bool open_devices(yoke_team *team, const settings *wanted, failure *why) {

@@ -3,10 +3,11 @@
 #include "base/arithmetic.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static hwloc_topology_t cpus_only, with_devices;
 
-static hwloc_topology_t load(enum hwloc_type_filter_e devices) {
+static hwloc_topology_t load(enum hwloc_type_filter_e devices, const char *xml) {
     /* These plug-ins start vendors' drivers, which the program may not want and a fork would not survive. */
     static const char *const unwanted[] = {"cuda", "nvml", "opencl", "gl", "rsmi", "levelzero"};
     hwloc_topology_t topology;
@@ -17,18 +18,19 @@ static hwloc_topology_t load(enum hwloc_type_filter_e devices) {
     hwloc_topology_set_flags(topology,
                              HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_io_types_filter(topology, devices);
-    if (hwloc_topology_load(topology) == 0)
+    const bool has_source = !xml || hwloc_topology_set_xmlbuffer(topology, xml, (int)strlen(xml) + 1) == 0;
+    if (has_source && hwloc_topology_load(topology) == 0)
         return topology;
     hwloc_topology_destroy(topology);
     return NULL;
 }
 
 static void load_cpus_only(void) {
-    cpus_only = load(HWLOC_TYPE_FILTER_KEEP_NONE);
+    cpus_only = load(HWLOC_TYPE_FILTER_KEEP_NONE, NULL);
 }
 
 static void load_with_devices(void) {
-    with_devices = load(HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    with_devices = load(HWLOC_TYPE_FILTER_KEEP_IMPORTANT, NULL);
 }
 
 static hwloc_topology_t loaded(hwloc_topology_t topology, failure *why) {
@@ -48,4 +50,36 @@ hwloc_topology_t machine_with_devices(failure *why) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_with_devices);
     return loaded(with_devices, why);
+}
+
+hwloc_topology_t machine_for_locality(failure *why) {
+    hwloc_topology_t const cpus = machine_cpus(why);
+    const bool uniform = !cpus || hwloc_get_nbobjs_by_type(cpus, HWLOC_OBJ_NUMANODE) < 2;
+    hwloc_topology_t const full = uniform ? NULL : machine_with_devices(NULL);
+    return full ? full : cpus;
+}
+
+hwloc_topology_t machine_from_xml(const char *xml) {
+    return load(HWLOC_TYPE_FILTER_KEEP_IMPORTANT, xml);
+}
+
+/* The union over the process's threads, since OpenMP may have bound the caller to one core. */
+void machine_read_affinity(hwloc_topology_t topology, hwloc_cpuset_t cpus) {
+    hwloc_const_cpuset_t const cgroup = hwloc_topology_get_allowed_cpuset(topology);
+    if (hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_PROCESS) != 0 &&
+        hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) != 0)
+        hwloc_bitmap_copy(cpus, cgroup);
+    machine_narrow_set(cpus, cgroup);
+}
+
+hwloc_bitmap_t machine_new_set(failure *why) {
+    hwloc_bitmap_t const set = hwloc_bitmap_alloc();
+    if (!set)
+        failure_set(why, YOKE_E_MEMORY, 0, "the host has no room for a set of CPUs; free some memory");
+    return set;
+}
+
+void machine_narrow_set(hwloc_bitmap_t set, hwloc_const_bitmap_t wish) {
+    if (hwloc_bitmap_intersects(set, wish))
+        hwloc_bitmap_and(set, set, wish);
 }

@@ -10,4 +10,19 @@
 hwloc_topology_t machine_cpus(failure *why);
 hwloc_topology_t machine_with_devices(failure *why);
 
+/* The cheaper of those two that can tell what is near a device: with one NUMA node, everything is. */
+hwloc_topology_t machine_for_locality(failure *why);
+
+/* Some other machine, which the caller destroys. NULL if hwloc refuses the text. */
+hwloc_topology_t machine_from_xml(const char *xml);
+
+/* The CPUs that this process may run on now. */
+void machine_read_affinity(hwloc_topology_t topology, hwloc_cpuset_t cpus);
+
+/* An empty set, for hwloc_bitmap_free. */
+hwloc_bitmap_t machine_new_set(failure *why);
+
+/* Keeps only what is wished for, unless that would leave nothing. */
+void machine_narrow_set(hwloc_bitmap_t set, hwloc_const_bitmap_t wish);
+
 #endif

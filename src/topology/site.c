@@ -1,46 +1,38 @@
 #include "topology/site.h"
 
 #include "base/arithmetic.h"
+#include "topology/allotment.h"
+#include "topology/locality.h"
 #include "topology/machine.h"
 #include "topology/quota.h"
-
-#include <string.h>
 
 static size_t weight(hwloc_const_bitmap_t set) {
     const int count = hwloc_bitmap_weight(set);
     return count > 0 ? (size_t)count : 1;
 }
 
-/* The union over the process's threads, since OpenMP may have bound the caller to one core. */
-static void read_allowed(hwloc_topology_t topology, hwloc_bitmap_t cpus) {
-    hwloc_const_cpuset_t const cgroup = hwloc_topology_get_allowed_cpuset(topology);
-    if (hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_PROCESS) != 0 &&
-        hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) != 0)
-        hwloc_bitmap_copy(cpus, cgroup);
-    if (hwloc_bitmap_intersects(cpus, cgroup))
-        hwloc_bitmap_and(cpus, cpus, cgroup);
-}
-
-/* The part of the machine that a device hangs from: all of it, where nothing more is known. */
-static hwloc_obj_t find_neighbourhood(hwloc_topology_t topology, const char *bus_id) {
-    if (*bus_id == '\0' || hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE) < 2)
-        return hwloc_get_root_obj(topology);
-    hwloc_topology_t const full = machine_with_devices(NULL);
-    hwloc_obj_t const device = full ? hwloc_get_pcidev_by_busidstring(full, bus_id) : NULL;
-    return device ? hwloc_get_non_io_ancestor_obj(full, device) : hwloc_get_root_obj(topology);
-}
-
-/* A node with no CPUs, or with a subtype, is some other kind of memory, such as a GPU's own. */
 static int32_t sole_numa_node(hwloc_topology_t topology, hwloc_const_cpuset_t cpus) {
-    int32_t found = -1;
-    for (hwloc_obj_t node = NULL; (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));) {
-        if (!hwloc_bitmap_intersects(node->cpuset, cpus) || (node->subtype && strcmp(node->subtype, "DRAM") != 0))
-            continue;
-        if (found >= 0)
-            return -1;
-        found = (int32_t)node->os_index;
-    }
+    hwloc_nodeset_t const nodes = machine_new_set(NULL);
+    if (!nodes)
+        return -1;
+    locality_add_nodes(topology, cpus, nodes);
+    const int32_t found = hwloc_bitmap_weight(nodes) == 1 ? hwloc_bitmap_first(nodes) : -1;
+    hwloc_bitmap_free(nodes);
     return found;
+}
+
+static size_t count_in_both(hwloc_const_cpuset_t cpus, hwloc_const_cpuset_t others) {
+    size_t count = 0;
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0;)
+        count += hwloc_bitmap_isset(others, (unsigned)cpu) != 0;
+    return count;
+}
+
+/* A rank was given spare cores on the socket for copying, so it uses them where the nearest are too few. */
+static void keep_near(hwloc_cpuset_t cpus, const locality *where, bool is_rank) {
+    machine_narrow_set(cpus, where->socket);
+    if (!is_rank || count_in_both(cpus, where->near) >= COPY_THREADS_PER_GPU)
+        machine_narrow_set(cpus, where->near);
 }
 
 static size_t cache_per_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t cpus) {
@@ -50,20 +42,19 @@ static size_t cache_per_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t cpus
 }
 
 bool site_find(site *found, const char *bus_id, failure *why) {
-    hwloc_topology_t const topology = machine_cpus(why);
-    if (!topology)
+    allotment allotted;
+    hwloc_topology_t const topology = *bus_id ? machine_for_locality(why) : machine_cpus(why);
+    if (!topology || !allotment_read(&allotted, why) || !(found->cpus = machine_new_set(why)))
         return false;
-    found->cpus = hwloc_bitmap_alloc();
-    if (!found->cpus)
-        return FAIL(why, YOKE_E_MEMORY, "the host has no room for a set of CPUs; free some memory");
-    read_allowed(topology, found->cpus);
+    machine_read_affinity(topology, found->cpus);
     const size_t allowed = weight(found->cpus);
+    const size_t busy = size_min(size_min(quota_cpus(""), allotted.cpu_count), allowed);
 
-    hwloc_const_cpuset_t const near = find_neighbourhood(topology, bus_id)->cpuset;
-    if (hwloc_bitmap_intersects(found->cpus, near))
-        hwloc_bitmap_and(found->cpus, found->cpus, near);
-    found->numa_node = sole_numa_node(topology, *bus_id ? near : found->cpus);
-    found->cpu_count = size_max(weight(found->cpus) * size_min(quota_cpus(""), allowed) / allowed, 1);
+    const locality where = locality_find(topology, bus_id);
+    keep_near(found->cpus, &where, allotted.rank_count > 0);
+    found->numa_node = sole_numa_node(topology, *bus_id ? where.near : found->cpus);
+    found->cpu_count = size_max(weight(found->cpus) * busy / allowed, 1);
+    found->most_copy_threads = allotted.copy_threads;
     found->cache_bytes = cache_per_cpu(topology, found->cpus);
     return true;
 }

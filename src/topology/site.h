@@ -6,12 +6,14 @@
 
 typedef struct site {
     struct hwloc_bitmap_s *cpus;
-    int32_t numa_node;  /* -1 where no single node is nearest */
-    size_t cpu_count;   /* how many of the CPUs the cgroup's quota can keep busy; at least 1 */
-    size_t cache_bytes; /* level 2, for each CPU; 0 if unknown */
+    int32_t numa_node;        /* -1 where no single node is nearest */
+    size_t cpu_count;         /* how many of the CPUs the cgroup's quota can keep busy; at least 1 */
+    size_t most_copy_threads; /* by default; a rank has its part of the node's */
+    size_t cache_bytes;       /* level 2, for each CPU; 0 if unknown */
 } site;
 
-/* The site of a PCI device. With "", or where no near CPU is allowed or known, it has every allowed CPU. */
+/* The site of a PCI device: the nearest allowed CPUs, else those on its socket. With "", or where none of these is
+ * allowed or known, it has every allowed CPU. */
 bool site_find(site *found, const char *bus_id, failure *why);
 void site_destroy(site *s);
 

@@ -16,6 +16,16 @@ bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
     return refuse(why);
 }
 
+bool gpu_identify(int32_t ordinal, gpu_identity *identity, failure *why) {
+    *identity = (gpu_identity){.ordinal = ordinal};
+    return refuse(why);
+}
+
+bool gpu_make_current(processor *p, failure *why) {
+    (void)p;
+    return refuse(why);
+}
+
 processor *gpu_open(int32_t ordinal, failure *why) {
     (void)ordinal;
     refuse(why);

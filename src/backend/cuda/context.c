@@ -61,6 +61,11 @@ bool context_bind(processor *p, failure *why) {
     return report(c, result, "make its context current", why);
 }
 
+bool gpu_make_current(processor *p, failure *why) {
+    context *const c = context_of(p);
+    return report(c, cu.CtxSetCurrent(c->handle), "make its context current", why);
+}
+
 bool context_enter(context_visit *visit, processor *p, failure *why) {
     context *const c = visit->c = context_of(p);
     if (was_reset(c))
@@ -88,19 +93,14 @@ static bool describe(context *c, int *compute_mode, failure *why) {
     if (result == CUDA_SUCCESS)
         result = cu.DeviceGetName(p->name, (int)sizeof p->name, c->device);
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetPCIBusId(p->bus_id, (int)sizeof p->bus_id, c->device);
-    if (result == CUDA_SUCCESS)
         result = cu.DeviceTotalMem(&p->memory_total, c->device);
     if (result == CUDA_SUCCESS)
         result = cu.DeviceGetAttribute(&pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH, c->device);
     if (result == CUDA_SUCCESS)
         result = cu.DeviceGetAttribute(compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, c->device);
     c->most_pitch = (size_t)pitch;
-    /* The driver's hexadecimal is upper case; Linux's and hwloc's is lower. */
-    for (char *digit = p->bus_id; *digit; digit++)
-        if (*digit >= 'A' && *digit <= 'F')
-            *digit = (char)(*digit - 'A' + 'a');
-    return report(c, result, "read its properties", why) && gpu_uuid(p->ordinal, p->uuid, why);
+    return report(c, result, "read its properties", why) && gpu_bus_id(p->ordinal, p->bus_id, why) &&
+           gpu_uuid(p->ordinal, p->uuid, why);
 }
 
 /* Drivers disagree on the error for a GPU that is taken, so the compute mode explains it. */

@@ -4,13 +4,28 @@
 
 #include "backend/backend.h"
 
-/* Starts the driver. Fails with YOKE_E_NO_DEVICE where there is no GPU to count. Call it before the next two. */
+/* Starts the driver. Fails with YOKE_E_NO_DEVICE where there is no GPU to count. Call it before the rest. */
 bool gpu_count(int32_t *count, failure *why);
 
 /* As nvidia-smi spells it. It creates no context. */
 bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why);
 
+/* As Linux spells it. It creates no context. */
+bool gpu_bus_id(int32_t ordinal, char bus_id[BACKEND_BUS_ID_SIZE], failure *why);
+
+typedef struct gpu_identity {
+    int32_t ordinal;
+    bool prohibited; /* by its compute mode, so that no process can use it */
+    char name[128], uuid[BACKEND_UUID_SIZE], bus_id[BACKEND_BUS_ID_SIZE];
+} gpu_identity;
+
+/* It creates no context. */
+bool gpu_identify(int32_t ordinal, gpu_identity *identity, failure *why);
+
 processor *gpu_open(int32_t ordinal, failure *why);
+
+/* On a thread of the program's, as cudaSetDevice would. */
+bool gpu_make_current(processor *p, failure *why);
 
 typedef struct gpu_allocation {
     memory_kind kind;

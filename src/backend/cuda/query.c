@@ -30,6 +30,34 @@ bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
     return true;
 }
 
+bool gpu_bus_id(int32_t ordinal, char bus_id[BACKEND_BUS_ID_SIZE], failure *why) {
+    CUdevice device;
+    CUresult result = cu.DeviceGet(&device, ordinal);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetPCIBusId(bus_id, BACKEND_BUS_ID_SIZE, device);
+    if (!driver_check(result, "the driver", "read a GPU's bus id", why))
+        return false;
+    /* The driver's hexadecimal is upper case; Linux's and hwloc's is lower. */
+    for (char *digit = bus_id; *digit; digit++)
+        if (*digit >= 'A' && *digit <= 'F')
+            *digit = (char)(*digit - 'A' + 'a');
+    return true;
+}
+
+bool gpu_identify(int32_t ordinal, gpu_identity *identity, failure *why) {
+    CUdevice device;
+    int mode = CU_COMPUTEMODE_DEFAULT;
+    CUresult result = cu.DeviceGet(&device, ordinal);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetName(identity->name, (int)sizeof identity->name, device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+    identity->ordinal = ordinal;
+    identity->prohibited = mode == CU_COMPUTEMODE_PROHIBITED;
+    return driver_check(result, "the driver", "read a GPU's properties", why) &&
+           gpu_uuid(ordinal, identity->uuid, why) && gpu_bus_id(ordinal, identity->bus_id, why);
+}
+
 bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
     *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};
     if (!driver_is_present())

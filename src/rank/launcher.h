@@ -1,0 +1,21 @@
+/* What the program that started the ranks says of them, in its variables. */
+#ifndef YOKE_RANK_LAUNCHER_H
+#define YOKE_RANK_LAUNCHER_H
+
+#include "base/failure.h"
+
+typedef struct launch {
+    size_t rank, size;    /* on this machine */
+    const char *launcher; /* whose variables gave either, or "" */
+} launch;
+
+/* A rank or a size of -1 is read from the launcher. */
+bool launcher_read(launch *read, int32_t rank, int32_t size, failure *why);
+
+/* Whether the affinity mask may be a launcher's choice for this one rank, not the user's limit on all of them. */
+bool launcher_binds_cpus(void);
+
+/* Whether the launcher says that it has given each of `size` ranks `visible` GPUs of its own. */
+bool launcher_divided_gpus(size_t visible, size_t size);
+
+#endif

@@ -1,0 +1,59 @@
+#include "topology/allotment.h"
+
+#include "base/arithmetic.h"
+#include "base/process.h"
+#include "base/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static allotment recorded;
+
+void allotment_set_threads(allotment *a, const share *s, const crowding *crowd, size_t quota) {
+    const size_t cpus = (size_t)hwloc_bitmap_weight(s->cpus), gpus = (size_t)hwloc_bitmap_weight(s->gpus);
+    const size_t busy = size_min(quota, crowd->cpus_of_all);
+    const size_t for_links = gpus * COPY_THREADS_PER_GPU / crowd->ranks_on_gpu;
+    a->cpu_count = size_max(cpus * busy / crowd->cpus_of_all / crowd->ranks_on_cpus, 1);
+    a->copy_threads = size_max(size_min(for_links, COPY_THREADS_PER_NODE / crowd->ranks_on_nodes), 1);
+}
+
+static bool parse(allotment *a, text rest) {
+    size_t *const fields[] = {&a->rank, &a->rank_count, &a->gpu_count, &a->cpu_count, &a->copy_threads};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!rest.start || !text_to_count(text_take_entry(&rest), fields[i]))
+            return false;
+    for (size_t ordinal = 0; ordinal < MOST_GPUS; ordinal++)
+        a->gpus[ordinal] = ordinal < a->gpu_count;
+    /* A later version of the command may add fields. */
+    return a->rank < a->rank_count && a->cpu_count > 0 && a->copy_threads > 0;
+}
+
+bool allotment_read(allotment *current, failure *why) {
+    process_lock();
+    *current = recorded;
+    process_unlock();
+    if (current->rank_count > 0)
+        return true;
+    *current = (allotment){.cpu_count = SIZE_MAX, .copy_threads = COPY_THREADS_PER_NODE};
+    const text value = text_of(getenv(SETTINGS_PLACEMENT));
+    return value.length == 0 || parse(current, value) ||
+           FAIL(why, YOKE_E_ARGUMENT, SETTINGS_PLACEMENT " is %s, which `yoke run` did not write; unset it",
+                text_quote(value).string);
+}
+
+void allotment_record(const allotment *a) {
+    process_lock();
+    recorded = *a;
+    process_unlock();
+}
+
+bool allotment_export(const allotment *a) {
+    char value[128];
+    (void)snprintf(value, sizeof value, "%zu,%zu,%zu,%zu,%zu", a->rank, a->rank_count, a->gpu_count, a->cpu_count,
+                   a->copy_threads);
+    return setenv(SETTINGS_PLACEMENT, value, true) == 0;
+}
+
+bool allotment_has_gpu(const allotment *a, int32_t ordinal) {
+    return a->gpu_count == 0 || (ordinal < MOST_GPUS && a->gpus[ordinal]);
+}

@@ -1,0 +1,154 @@
+#include "topology/file.h"
+
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "topology/locality.h"
+#include "topology/machine.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MOST_BYTES (64 * MIB)
+#define REMEDY "write one with `lstopo FILE.xml` on the machine that it describes"
+
+/* As many as Linux can have. */
+enum { MOST_CPUS = 8192 };
+
+typedef struct contents {
+    text_shown name;
+    char *bytes; /* with a zero after them */
+    size_t length;
+} contents;
+
+static bool refuse_size(const contents *c, failure *why) {
+    return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s is over 64 MiB, far more than any machine needs; " REMEDY,
+                c->name.string);
+}
+
+static bool refuse_reading(const contents *c, failure *why) {
+    return FAIL(why, YOKE_E_ARGUMENT, "cannot read the topology file %s: %s; check the path, or " REMEDY,
+                c->name.string, strerror(errno));
+}
+
+/* A pipe has no size, so it gets room for the most. Pages that stay untouched cost nothing. */
+static bool read_stream(contents *c, FILE *stream, failure *why) {
+    struct stat status;
+    const bool sized = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    const size_t room = sized ? (size_t)status.st_size : MOST_BYTES + 1;
+    if (sized && room > MOST_BYTES)
+        return refuse_size(c, why);
+    if (!(c->bytes = failure_calloc(room + 1, 1, why)))
+        return false;
+    c->length = fread(c->bytes, 1, room, stream);
+    if (ferror(stream))
+        return refuse_reading(c, why);
+    return c->length <= MOST_BYTES || refuse_size(c, why);
+}
+
+static bool read_file(contents *c, const char *path, failure *why) {
+    FILE *const stream = fopen(path, "re");
+    if (!stream)
+        return refuse_reading(c, why);
+    const bool read = read_stream(c, stream, why);
+    (void)fclose(stream);
+    return read;
+}
+
+/* PowerShell's > writes UTF-16. Where the conversion stops early, the file will be found cut short. */
+static bool decode_utf16(contents *c, failure *why) {
+    if (strncmp(c->bytes, "\xff\xfe", 2) != 0 && strncmp(c->bytes, "\xfe\xff", 2) != 0)
+        return true;
+    iconv_t const converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return FAIL(why, YOKE_E_UNSUPPORTED,
+                    "the topology file %s is in UTF-16, which this system cannot convert; "
+                    "save it as UTF-8",
+                    c->name.string);
+    size_t room = c->length / 2 * 3;
+    char *const decoded = failure_calloc(room + 1, 1, why), *from = c->bytes, *to = decoded;
+    if (decoded) {
+        (void)iconv(converter, &from, &c->length, &to, &room);
+        free(c->bytes);
+        *c = (contents){c->name, decoded, (size_t)(to - decoded)};
+    }
+    iconv_close(converter);
+    return decoded != NULL;
+}
+
+/* Without its libxml2 plug-in, hwloc reads little but what it wrote itself: no comment and no carriage return. */
+static void tidy(char *xml) {
+    char *to = xml;
+    for (const char *from = xml; *from;) {
+        if (*from == '<' && strncmp(from, "<!--", strlen("<!--")) == 0) {
+            const char *const end = strstr(from, "-->");
+            from = end ? end + strlen("-->") : from + strlen(from);
+        } else if (*from == '\r') {
+            *to++ = '\n';
+            from += from[1] == '\n' ? 2 : 1;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    *to = '\0';
+}
+
+/* hwloc says only that it failed. */
+static void explain_refusal(const contents *c, const char *xml, failure *why) {
+    static const char versioned[] = "<topology version=\"";
+    const long version =
+        strncmp(xml, versioned, strlen(versioned)) == 0 ? strtol(xml + strlen(versioned), NULL, 10) : 1;
+    const long ours = (long)(hwloc_get_api_version() >> 16);
+    if (version > ours)
+        failure_set(why, YOKE_E_ARGUMENT, 0,
+                    "the topology file %s is too new: it has format version %ld, and this hwloc reads up to %ld; write "
+                    "it again with `lstopo --export-xml-flags v2 FILE.xml`",
+                    c->name.string, version, ours);
+    else
+        failure_set(why, YOKE_E_ARGUMENT, 0,
+                    "the topology file %s is damaged; set HWLOC_XML_VERBOSE=1 to see where, or " REMEDY,
+                    c->name.string);
+}
+
+/* All that comes before the root element, a byte-order mark included, is of no use to hwloc. */
+static hwloc_topology_t parse(const contents *c, failure *why) {
+    tidy(c->bytes);
+    const char *const xml = strstr(c->bytes, "<topology");
+    hwloc_topology_t topology = NULL;
+    if (!xml)
+        failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is %s; " REMEDY, c->name.string,
+                    c->length == 0 ? "empty" : "not hwloc's XML, or is cut short before its <topology>");
+    else if (!strstr(xml, "</topology>"))
+        failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is cut short, with no </topology>; copy it again",
+                    c->name.string);
+    else if (!(topology = machine_from_xml(xml)))
+        explain_refusal(c, xml, why);
+    return topology;
+}
+
+static bool check_limits(const contents *c, hwloc_topology_t topology, failure *why) {
+    hwloc_const_cpuset_t const cpus = hwloc_topology_get_topology_cpuset(topology);
+    const int last = hwloc_bitmap_last(hwloc_topology_get_complete_cpuset(topology)); /* -1 if it has no end */
+    if (!hwloc_bitmap_intersects(cpus, hwloc_topology_get_allowed_cpuset(topology)))
+        return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s allows no CPU; " REMEDY, c->name.string);
+    if (last < 0 || last >= MOST_CPUS || locality_list_gpus(topology, NULL, 0) > MOST_GPUS)
+        return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s has over %d CPUs or over %d GPUs; " REMEDY,
+                    c->name.string, MOST_CPUS, MOST_GPUS);
+    return true;
+}
+
+hwloc_topology_t file_load_topology(const char *path, failure *why) {
+    /* The end of a long path says more than its start. */
+    const char *const slash = strlen(path) > 80 ? strrchr(path, '/') : NULL;
+    contents c = {text_quote(text_of(slash ? slash + 1 : path))};
+    hwloc_topology_t topology = read_file(&c, path, why) && decode_utf16(&c, why) ? parse(&c, why) : NULL;
+    if (topology && !check_limits(&c, topology, why)) {
+        hwloc_topology_destroy(topology);
+        topology = NULL;
+    }
+    free(c.bytes);
+    return topology;
+}

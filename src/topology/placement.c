@@ -1,0 +1,218 @@
+#include "topology/placement.h"
+
+#include "topology/cores.h"
+#include "topology/machine.h"
+
+#include <stdlib.h>
+
+bool share_create(share *s, failure *why) {
+    *s = (share){machine_new_set(why), machine_new_set(why), machine_new_set(why)};
+    return s->gpus && s->cpus && s->nodes;
+}
+
+void share_destroy(share *s) {
+    hwloc_bitmap_free(s->gpus);
+    hwloc_bitmap_free(s->cpus);
+    hwloc_bitmap_free(s->nodes);
+}
+
+/* The request's GPUs, with neighbours side by side. Neither CUDA's order nor the bus's promises that. */
+typedef struct lineup {
+    const placement_request *request;
+    locality localities[MOST_GPUS]; /* by index in the request */
+    unsigned order[MOST_GPUS];
+} lineup;
+
+static int compare_gpus(const void *left, const void *right, void *context) {
+    const lineup *const l = context;
+    const unsigned a = *(const unsigned *)left, b = *(const unsigned *)right;
+    int order = hwloc_bitmap_compare_first(l->localities[a].socket, l->localities[b].socket);
+    if (order == 0)
+        order = hwloc_bitmap_compare_first(l->localities[a].near, l->localities[b].near);
+    if (order == 0)
+        order = locality_compare_addresses(&l->request->gpus[a], &l->request->gpus[b]);
+    return order != 0 ? order : (int)a - (int)b;
+}
+
+static void line_up(lineup *l, const placement_request *r) {
+    l->request = r;
+    for (unsigned i = 0; i < r->gpu_count; i++) {
+        l->localities[i] = locality_find(r->topology, r->gpus[i].string);
+        l->order[i] = i;
+    }
+    qsort_r(l->order, r->gpu_count, sizeof *l->order, compare_gpus, l);
+}
+
+/* Whether the GPU at a position has other near CPUs than the one before it. */
+static bool starts_neighbourhood(const lineup *l, size_t position) {
+    return !hwloc_bitmap_isequal(l->localities[l->order[position]].near, l->localities[l->order[position - 1]].near);
+}
+
+/* Where the GPUs do not divide evenly, a rank passes up an extra one from elsewhere if a later rank can take it. */
+static void divide_gpus(share *shares, const lineup *l) {
+    const size_t ranks = l->request->rank_count, each = l->request->gpu_count / ranks;
+    size_t extras = l->request->gpu_count % ranks, next = 0;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        const bool takes_extra = extras == ranks - rank || (extras > 0 && !starts_neighbourhood(l, next + each));
+        extras -= takes_extra;
+        for (const size_t end = next + each + takes_extra; next < end; next++)
+            hwloc_bitmap_set(shares[rank].gpus, l->order[next]);
+    }
+}
+
+static void assign_gpus(share *shares, const lineup *l) {
+    const placement_request *const r = l->request;
+    if (r->gpu_count >= r->rank_count && !r->gpus_are_own) {
+        divide_gpus(shares, l);
+        return;
+    }
+    for (size_t rank = 0; rank < r->rank_count && r->gpu_count > 0; rank++)
+        if (r->gpus_are_own)
+            hwloc_bitmap_set_range(shares[rank].gpus, 0, (int)r->gpu_count - 1);
+        else
+            hwloc_bitmap_set(shares[rank].gpus, l->order[rank * r->gpu_count / r->rank_count]);
+}
+
+/* Ranks that see one GPU of several cannot tell whether it is the same one. */
+static bool ranks_may_see_other_gpus(const placement_request *r) {
+    return r->gpus_are_own || (r->gpu_count == 1 && locality_list_gpus(r->topology, NULL, 0) > 1);
+}
+
+/* Finds the next node that has allowed CPUs on the GPUs' sockets, and puts those in `part`. */
+static hwloc_obj_t next_part(const lineup *l, hwloc_obj_t node, hwloc_cpuset_t part) {
+    const placement_request *const r = l->request;
+    while ((node = hwloc_get_next_obj_by_type(r->topology, HWLOC_OBJ_NUMANODE, node))) {
+        hwloc_bitmap_and(part, node->cpuset, r->cpus);
+        for (const locality *gpu = l->localities; gpu < l->localities + r->gpu_count; gpu++)
+            if (gpu->known && hwloc_bitmap_intersects(part, gpu->socket) && hwloc_bitmap_isincluded(part, gpu->socket))
+                return node;
+    }
+    return NULL;
+}
+
+static bool every_node_has_enough_cores(const lineup *l, hwloc_cpuset_t part) {
+    size_t nodes = 0;
+    for (hwloc_obj_t node = NULL; (node = next_part(l, node, part)); nodes++)
+        if (cores_count(l->request->topology, part) < l->request->rank_count)
+            return false;
+    return nodes > 0;
+}
+
+/* A rank that sees other GPUs would deal the cores differently. But a rank's slice of a node is the same whatever
+ * it sees, so ranks that each take theirs of every node on the socket never collide. */
+static bool assign_cores(share *shares, const lineup *l, failure *why) {
+    hwloc_cpuset_t const part = machine_new_set(why);
+    const placement_request slices = {l->request->topology, part, .rank_count = l->request->rank_count};
+    bool dealt = part != NULL;
+    if (dealt && ranks_may_see_other_gpus(l->request) && every_node_has_enough_cores(l, part))
+        for (hwloc_obj_t node = NULL; dealt && (node = next_part(l, node, part));)
+            dealt = cores_deal(shares, &slices, NULL, why);
+    else if (dealt)
+        dealt = cores_deal(shares, l->request, l->localities, why);
+    hwloc_bitmap_free(part);
+    return dealt;
+}
+
+/* Starts from all the ordinary memory, and narrows it by each wish that leaves some. */
+bool placement_choose_nodes(share *s, const placement_request *r, failure *why) {
+    hwloc_nodeset_t const wish = machine_new_set(why);
+    if (!wish)
+        return false;
+    hwloc_bitmap_zero(s->nodes);
+    locality_add_nodes(r->topology, hwloc_topology_get_topology_cpuset(r->topology), s->nodes);
+    hwloc_bitmap_and(s->nodes, s->nodes, r->nodes);
+
+    for (int gpu = -1; (gpu = hwloc_bitmap_next(s->gpus, gpu)) >= 0;)
+        locality_add_nodes(r->topology, locality_find(r->topology, r->gpus[gpu].string).near, wish);
+    machine_narrow_set(s->nodes, wish);
+    hwloc_bitmap_zero(wish);
+    locality_add_nodes(r->topology, s->cpus, wish);
+    machine_narrow_set(s->nodes, wish);
+    hwloc_bitmap_free(wish);
+    return true;
+}
+
+bool placement_make(placement *made, const placement_request *request, failure *why) {
+    lineup *const l = failure_calloc(1, sizeof *l, why);
+    *made = (placement){.shares = failure_calloc(request->rank_count, sizeof *made->shares, why)};
+    bool placed = l && made->shares;
+    while (placed && made->rank_count < request->rank_count)
+        placed = share_create(&made->shares[made->rank_count++], why);
+    if (placed) {
+        line_up(l, request);
+        assign_gpus(made->shares, l);
+        placed = assign_cores(made->shares, l, why);
+    }
+    for (size_t rank = 0; placed && rank < made->rank_count; rank++)
+        placed = placement_choose_nodes(&made->shares[rank], request, why);
+    free(l);
+    return placed;
+}
+
+void placement_destroy(placement *p) {
+    for (size_t rank = 0; rank < p->rank_count; rank++)
+        share_destroy(&p->shares[rank]);
+    free(p->shares);
+    *p = (placement){0};
+}
+
+static void take_share(share *mine, crowding *crowd, const placement *p, const share *taken) {
+    *crowd = (crowding){0};
+    for (const share *s = p->shares; s < p->shares + p->rank_count; s++) {
+        crowd->ranks_on_gpu += s == taken || hwloc_bitmap_intersects(s->gpus, taken->gpus);
+        crowd->ranks_on_cpus += s == taken || hwloc_bitmap_intersects(s->cpus, taken->cpus);
+        crowd->ranks_on_nodes += s == taken || hwloc_bitmap_intersects(s->nodes, taken->nodes);
+        hwloc_bitmap_or(mine->cpus, mine->cpus, s->cpus);
+    }
+    crowd->cpus_of_all = (size_t)hwloc_bitmap_weight(mine->cpus);
+    hwloc_bitmap_copy(mine->gpus, taken->gpus);
+    hwloc_bitmap_copy(mine->cpus, taken->cpus);
+    hwloc_bitmap_copy(mine->nodes, taken->nodes);
+}
+
+static bool holds_own_gpus(const share *s, const placement_request *whole, const placement_request *own) {
+    for (int gpu = -1; (gpu = hwloc_bitmap_next(s->gpus, gpu)) >= 0;) {
+        size_t i = 0;
+        while (i < own->gpu_count && locality_compare_addresses(&own->gpus[i], &whole->gpus[gpu]) != 0)
+            i++;
+        if (i == own->gpu_count)
+            return false;
+    }
+    return true;
+}
+
+/* Where the ranks' own GPUs add up to the machine's, a rank knows what the others hold. It can then place the whole
+ * machine and take the share that goes with its GPUs, which leaves no core idle. NULL if there is no such share. */
+static const share *place_whole_machine(placement *p, const placement_request *own, failure *why) {
+    const size_t count = locality_list_gpus(own->topology, NULL, 0);
+    if (count != own->gpu_count * own->rank_count || count > MOST_GPUS)
+        return NULL;
+    pci_address *const gpus = failure_calloc(count, sizeof *gpus, why);
+    const placement_request whole = {own->topology, own->cpus, own->nodes, gpus, count, own->rank_count};
+    const share *found = NULL;
+    if (gpus && locality_list_gpus(own->topology, gpus, count) > 0 && placement_make(p, &whole, why))
+        for (const share *s = p->shares; s < p->shares + p->rank_count; s++)
+            if (holds_own_gpus(s, &whole, own))
+                found = s;
+    free(gpus);
+    return found;
+}
+
+bool placement_find_share(share *mine, crowding *crowd, const placement_request *request, size_t rank, failure *why) {
+    placement p = {0};
+    failure cause = {0};
+    const share *found = request->gpus_are_own ? place_whole_machine(&p, request, &cause) : NULL;
+    if (!found && failure_merge(why, &cause)) {
+        placement_destroy(&p);
+        found = placement_make(&p, request, why) ? &p.shares[rank] : NULL;
+    }
+    if (found)
+        take_share(mine, crowd, &p, found);
+    if (found && request->gpus_are_own) {
+        hwloc_bitmap_zero(mine->gpus);
+        hwloc_bitmap_set_range(mine->gpus, 0, (int)request->gpu_count - 1);
+        crowd->ranks_on_gpu = 1;
+    }
+    placement_destroy(&p);
+    return found != NULL;
+}

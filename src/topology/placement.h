@@ -1,0 +1,51 @@
+/* Shares out a machine's GPUs, cores and memory among the ranks on it. Everything here is a pure function of its
+ * arguments, so each rank works out the same placement without a word to the others. */
+#ifndef YOKE_TOPOLOGY_PLACEMENT_H
+#define YOKE_TOPOLOGY_PLACEMENT_H
+
+#include "base/failure.h"
+#include "topology/locality.h"
+
+#include <yoke/rank.h>
+
+typedef struct placement_request {
+    hwloc_topology_t topology;
+    hwloc_const_cpuset_t cpus;   /* the allowed ones; at least one is in the topology */
+    hwloc_const_nodeset_t nodes; /* the allowed ones */
+    const pci_address *gpus;     /* the allowed ones, in any order; MIG instances repeat an address */
+    size_t gpu_count;            /* at most MOST_GPUS */
+    size_t rank_count;           /* from 1 to YOKE_MAX_LOCAL_RANKS */
+    bool gpus_are_own;           /* the launcher gave these GPUs to one rank, and as many to each of the others */
+} placement_request;
+
+typedef struct share {
+    hwloc_bitmap_t gpus; /* indices in the request */
+    hwloc_cpuset_t cpus;
+    hwloc_nodeset_t nodes;
+} share;
+
+bool share_create(share *s, failure *why);
+void share_destroy(share *s);
+
+typedef struct placement {
+    size_t rank_count;
+    share *shares;
+} placement;
+
+/* After a failure, destroy the placement all the same. */
+bool placement_make(placement *made, const placement_request *request, failure *why);
+void placement_destroy(placement *p);
+
+/* How much of a share is its rank's alone. The three counts of ranks include that one. */
+typedef struct crowding {
+    size_t ranks_on_gpu, ranks_on_cpus, ranks_on_nodes;
+    size_t cpus_of_all; /* how many CPUs all the ranks have between them */
+} crowding;
+
+/* Fills in one rank's share, which must have been created. */
+bool placement_find_share(share *mine, crowding *crowd, const placement_request *request, size_t rank, failure *why);
+
+/* Sets a share's nodes from its GPUs and CPUs. */
+bool placement_choose_nodes(share *s, const placement_request *request, failure *why);
+
+#endif
