@@ -23,3 +23,8 @@ function(yoke_add_example name)
 endfunction()
 
 yoke_add_example(gaussian)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  yoke_add_example(jacobi_mpi MPI::MPI_C)
+endif()

@@ -16,6 +16,10 @@ build libhwloc-dev     pkg-config hwloc
 build libjansson-dev   pkg-config jansson
 test  libcmocka-dev    pkg-config cmocka
 test  python3          command -v python3
+test  openmpi-bin      command -v mpirun.openmpi
+test  libopenmpi-dev   pkg-config ompi
+test  mpich            command -v mpirun.mpich
+test  libmpich-dev     pkg-config mpich
 lint  git              command -v git
 lint  clang-format     command -v clang-format
 lint  clang-tidy       command -v clang-tidy

@@ -28,7 +28,7 @@ typedef struct yoke_hardware {
     int32_t ordinal;               /* CUDA's number for a GPU that this process sees; otherwise -1 */
     const char *id;                /* the operating system's number, a bus id, or a host bridge's "0000:[17-19]" */
     const char *name, *uuid;       /* a GPU has a UUID if it has an ordinal */
-    const char *cpus, *numa_nodes; /* in it or nearest it, as in "0-11,48-59", whether allowed or not */
+    const char *cpus, *numa_nodes; /* in it or nearest it, allowed or not, as in "0-11,48-59" and "0,1" */
     uint64_t memory;               /* of a NUMA node, in bytes */
 } yoke_hardware;
 

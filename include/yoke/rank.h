@@ -31,7 +31,7 @@ typedef struct yoke_placement {
     int32_t local_rank, local_size;
     const char *launcher;          /* whose variables gave either of those, such as "Open MPI"; or "" */
     const char *gpus;              /* bus ids, with commas between */
-    const char *cpus, *numa_nodes; /* the operating system's numbers, as in "0-11,48-59" */
+    const char *cpus, *numa_nodes; /* the operating system's numbers, as in "0-11,48-59" and "0,1" */
     const char *notes;             /* a line for each thing that is not as one would hope, and why */
 } yoke_placement;
 

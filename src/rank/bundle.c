@@ -31,11 +31,20 @@ const char *bundle_print(bundle *b, const char *format, ...) {
     return string ? string : "";
 }
 
-const char *bundle_print_set(bundle *b, hwloc_const_bitmap_t set) {
-    const size_t bytes = (size_t)hwloc_bitmap_list_snprintf(NULL, 0, set) + 1;
+const char *bundle_print_cpus(bundle *b, hwloc_const_cpuset_t cpus) {
+    const size_t bytes = (size_t)hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
     char *const string = bundle_allocate(b, bytes);
     if (string)
-        hwloc_bitmap_list_snprintf(string, bytes, set);
+        hwloc_bitmap_list_snprintf(string, bytes, cpus);
+    return string ? string : "";
+}
+
+const char *bundle_print_nodes(bundle *b, hwloc_const_nodeset_t nodes) {
+    const size_t bytes = (size_t)hwloc_bitmap_weight(nodes) * sizeof ",2147483647" + 1;
+    char *const string = bundle_allocate(b, bytes);
+    size_t used = 0;
+    for (int node = -1; string && (node = hwloc_bitmap_next(nodes, node)) >= 0;)
+        used += (size_t)snprintf(string + used, bytes - used, "%s%d", used > 0 ? "," : "", node);
     return string ? string : "";
 }
 

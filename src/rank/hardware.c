@@ -42,8 +42,8 @@ static part *add(listing *l, int32_t kind, const part *parent, hwloc_obj_t objec
         {.parent = parent ? &parent->shown : NULL, .kind = kind, .ordinal = -1, .id = "", .name = "", .uuid = ""},
         .object = object,
         .cpus = cpus};
-    p->shown.cpus = bundle_print_set(l->bundle, cpus);
-    p->shown.numa_nodes = bundle_print_set(l->bundle, l->nodes);
+    p->shown.cpus = bundle_print_cpus(l->bundle, cpus);
+    p->shown.numa_nodes = bundle_print_nodes(l->bundle, l->nodes);
     if (allocated && l->last)
         l->last->next = p, l->last->shown.next = &p->shown;
     if (allocated)

@@ -32,8 +32,8 @@ yoke_placement *report_share(bundle *b, const survey *s, const launch *who, cons
         .local_size = (int32_t)who->size,
         .launcher = who->launcher,
         .gpus = list_gpus(b, s, given),
-        .cpus = bundle_print_set(b, given->cpus),
-        .numa_nodes = bundle_print_set(b, given->nodes),
+        .cpus = bundle_print_cpus(b, given->cpus),
+        .numa_nodes = bundle_print_nodes(b, given->nodes),
         .notes = "",
     };
     if (s->request.gpu_count == 0)

@@ -19,9 +19,10 @@ def simulated(gpus):
 
 
 def environment(variables=None):
-    """This process's variables, without its yoke settings and with no real GPU in sight."""
+    """This process's variables, without its yoke settings and with no real GPU in sight. None unsets one."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("YOKE_")}
-    return {**kept, "CUDA_VISIBLE_DEVICES": "", **(variables or {})}
+    merged = {**kept, "CUDA_VISIBLE_DEVICES": "", **(variables or {})}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 class ProductTest(unittest.TestCase):

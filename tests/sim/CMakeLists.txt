@@ -1,5 +1,6 @@
 # A folder of its own, so that only a program that asks for the simulator finds it.
-add_library(sim SHARED calls.c contexts.c memory.c queue.c streams.c work.c ${PROJECT_SOURCE_DIR}/src/base/region.c)
+add_library(sim SHARED calls.c contexts.c memory.c queue.c streams.c visible.c work.c
+  ${PROJECT_SOURCE_DIR}/src/base/region.c)
 target_include_directories(sim PRIVATE ${PROJECT_SOURCE_DIR}/src INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(sim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(sim PRIVATE Threads::Threads)

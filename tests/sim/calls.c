@@ -177,7 +177,8 @@ void sim_reset(int gpus) {
     for (int i = 0; i < SIM_MOST_GPUS; i++) {
         if (sim.contexts[i].alive)
             abort();
-        sim.contexts[i] = (struct CUctx_st){.ordinal = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX}};
+        sim.contexts[i] =
+            (struct CUctx_st){.ordinal = i, .board = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX}};
     }
     for (size_t i = 0; i < ENTRY_POINTS; i++)
         entry_points[i].calls = 0;
@@ -196,6 +197,7 @@ static long number_in(const char *variable) {
 __attribute__((constructor)) static void power_on(void) {
     sim.random = (uint64_t)number_in("SIM_SEED");
     sim_reset((int)number_in("SIM_GPUS"));
+    visible_apply(getenv("CUDA_VISIBLE_DEVICES"));
 }
 
 CUresult cuInit(unsigned flags) {

@@ -57,10 +57,9 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
-/* All start with 5a, and the next byte is the ordinal. */
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
     ENTER(0);
-    *uuid = (CUuuid){{0x5a, (char)device, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, (char)0xff}};
+    *uuid = visible_uuid_of(sim.contexts[device].board);
     return CUDA_SUCCESS;
 }
 
@@ -68,11 +67,11 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
 CUresult cuDeviceGetPCIBusId(char *id, int length, CUdevice device) {
     ENTER(0);
     const char *const given = getenv("SIM_BUS_IDS");
-    const int width = sizeof "0000:00:00.0" - 1;
+    const int width = sizeof "0000:00:00.0" - 1, board = sim.contexts[device].board;
     if (given)
-        (void)snprintf(id, (size_t)length, "%.*s", width, given + (ptrdiff_t)device * (width + 1));
+        (void)snprintf(id, (size_t)length, "%.*s", width, given + (ptrdiff_t)board * (width + 1));
     else
-        (void)snprintf(id, (size_t)length, "0000:%02X:00.0", 0xa0U + (unsigned)device);
+        (void)snprintf(id, (size_t)length, "0000:%02X:00.0", 0xa0U + (unsigned)board);
     return CUDA_SUCCESS;
 }
 
@@ -98,6 +97,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     static unsigned long long last_id;
     ENTER(0);
     struct CUctx_st *const c = &sim.contexts[device];
+    if (getenv("SIM_NO_CONTEXTS"))
+        return sim_violate(CUDA_ERROR_UNKNOWN, "a context was made on GPU %d, despite SIM_NO_CONTEXTS", device);
     if (c->gpu.mode == CU_COMPUTEMODE_PROHIBITED || c->gpu.taken)
         return c->gpu.taken ? CUDA_ERROR_DEVICE_UNAVAILABLE : CUDA_ERROR_UNKNOWN;
     if (!c->alive) {

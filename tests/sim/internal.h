@@ -12,7 +12,7 @@ enum { MOST_STREAMS = 256, MOST_ACCESSES = 18 };
 /* The primary context of one GPU. As in the real driver, its address outlives a reset. */
 struct CUctx_st {
     sim_gpu gpu;
-    int ordinal;
+    int ordinal, board; /* the same, unless CUDA_VISIBLE_DEVICES picked or reordered the GPUs */
     bool alive, held;
     unsigned long long id;
     CUresult fault;
@@ -64,6 +64,11 @@ uint64_t sim_random(uint64_t below);
 CUcontext context_current(void);
 bool context_thread_is_relaxed(void);
 void context_fault(CUcontext context, CUresult fault);
+
+/* ---- visible.c ---- */
+
+CUuuid visible_uuid_of(int board);
+void visible_apply(const char *list);
 
 /* ---- memory.c ---- */
 

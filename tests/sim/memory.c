@@ -2,6 +2,7 @@
  * the address sanitizer sees overruns. */
 #include "internal.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -31,6 +32,7 @@ static void record(space where, uintptr_t address, void *backing, size_t bytes) 
     c->usage.allocations++;
     c->usage.device_bytes += where == SPACE_DEVICE ? bytes : 0;
     c->pinned_bytes += where == SPACE_PINNED ? bytes : 0;
+    c->usage.pinning_cpu = where == SPACE_PINNED ? sched_getcpu() : c->usage.pinning_cpu;
     c->usage.peak_device_bytes = larger(c->usage.peak_device_bytes, c->usage.device_bytes);
     c->usage.peak_pinned_bytes = larger(c->usage.peak_pinned_bytes, c->pinned_bytes);
 }

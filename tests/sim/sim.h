@@ -9,7 +9,9 @@
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory.
  * It proves order and traffic, never speed.
  *
- * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. */
+ * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
+ * from those GPUs, except that an empty one hides only real GPUs. With SIM_NO_CONTEXTS, making a context is a
+ * violation. */
 #ifndef YOKE_TESTS_SIM_H
 #define YOKE_TESTS_SIM_H
 
@@ -64,6 +66,7 @@ size_t sim_kernels(int gpu);
 typedef struct sim_usage {
     size_t device_bytes, peak_device_bytes, peak_pinned_bytes;
     size_t allocations, streams, events, retains;
+    int pinning_cpu;   /* where the latest pinned memory was asked for, which decides its NUMA node */
     size_t unobserved; /* queued operations that the host has not seen end */
 } sim_usage;
 
