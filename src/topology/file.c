@@ -15,8 +15,7 @@
 #define MOST_BYTES (64 * MIB)
 #define REMEDY "write one with `lstopo FILE.xml` on the machine that it describes"
 
-/* As many as Linux can have. */
-enum { MOST_CPUS = 8192 };
+enum { MOST_CPUS = 8192 /* as many as Linux can have */, DEEPEST_OBJECT = 200 };
 
 typedef struct contents {
     text_shown name;
@@ -96,6 +95,26 @@ static void tidy(char *xml) {
     *to = '\0';
 }
 
+static bool tag_has(text tag, const char *words) {
+    return memmem(tag.start, tag.length, words, strlen(words)) != NULL;
+}
+
+/* hwloc crashes on an object that has only some of its sets, and on objects nested deep enough. */
+static bool is_safe_to_load(const char *xml) {
+    size_t depth = 0;
+    for (const char *start = xml; (start = strchr(start, '<')); start++) {
+        const text tag = {start, strcspn(start + 1, "<") + 1};
+        depth = size_subtract(depth, text_starts_with(tag, "</object"));
+        if (!text_starts_with(tag, "<object"))
+            continue;
+        depth += !tag_has(tag, "/>");
+        if (depth > DEEPEST_OBJECT || (tag_has(tag, " cpuset=") && !tag_has(tag, "complete_cpuset=")) ||
+            (tag_has(tag, " nodeset=") && !tag_has(tag, "complete_nodeset=")))
+            return false;
+    }
+    return true;
+}
+
 /* hwloc says only that it failed. */
 static void explain_refusal(const contents *c, const char *xml, failure *why) {
     static const char versioned[] = "<topology version=\"";
@@ -109,7 +128,7 @@ static void explain_refusal(const contents *c, const char *xml, failure *why) {
                     c->name.string, version, ours);
     else
         failure_set(why, YOKE_E_ARGUMENT, 0,
-                    "the topology file %s is damaged; set HWLOC_XML_VERBOSE=1 to see where, or " REMEDY,
+                    "the topology file %s is damaged; " REMEDY,
                     c->name.string);
 }
 
@@ -124,7 +143,7 @@ static hwloc_topology_t parse(const contents *c, failure *why) {
     else if (!strstr(xml, "</topology>"))
         failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is cut short, with no </topology>; copy it again",
                     c->name.string);
-    else if (!(topology = machine_from_xml(xml)))
+    else if (!is_safe_to_load(xml) || !(topology = machine_from_xml(xml)))
         explain_refusal(c, xml, why);
     return topology;
 }

@@ -101,6 +101,8 @@ class Files(RankTest):
             (self.save(SWITCHED[:-3], "most.xml").name, "cut short"),
             (self.save(SWITCHED.replace('version="2.0"', 'version="99.0"'), "new.xml").name, "too new"),
             (self.save(SWITCHED.replace('"Core"', '"Crumb"'), "damaged.xml").name, "damaged"),
+            (self.save(SWITCHED.replace("complete_cpuset", "other"), "setless.xml").name, "damaged"),
+            (self.save(machine([bridge(None, "00-01").replace("</object>", "") * 50000]), "deep.xml").name, "damaged"),
             (self.save(machine([""], allowed="0x2"), "barred.xml").name, "allows no CPU"),
             (self.save(machine([many_gpus]), "many.xml").name, "over 1024 GPUs"),
         ]

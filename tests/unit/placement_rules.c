@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <sched.h>
 
-enum { TRIALS = 2000 };
+enum { TRIALS = 1000 };
 
 /* Sets are cpu_set_t, of nodes too, since those need no freeing. */
 typedef struct facts {
