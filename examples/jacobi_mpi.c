@@ -13,15 +13,11 @@ typedef struct {
     size_t width, first_row, rows;
 } band;
 
-YOKE_FN double relaxed(const double *at, size_t index, const band *b) {
-    const size_t row = index / b->width, column = index % b->width;
-    if (row == 0 || row == b->rows - 1 || column == 0 || column == b->width - 1)
-        return *at;
-    return 0.25 * (at[-1] + at[1] + *(at - b->width) + *(at + b->width));
-}
-
 YOKE_KERNEL(relax, band, i, chunk, b) {
-    ((double *)chunk->data[1])[i] = relaxed((const double *)chunk->data[0] + i, chunk->first + i, b);
+    const size_t row = (chunk->first + i) / b->width, column = (chunk->first + i) % b->width;
+    const bool fixed = row == 0 || row == b->rows - 1 || column == 0 || column == b->width - 1;
+    const double *const at = (const double *)chunk->data[0] + i;
+    ((double *)chunk->data[1])[i] = fixed ? *at : 0.25 * (at[-1] + at[1] + *(at - b->width) + *(at + b->width));
 }
 
 /* One rank that merely exited would leave the others waiting for it. */
@@ -87,8 +83,9 @@ static double *solve(yoke_team *team, band b, size_t steps, int rank, int ranks)
 static double *solve_serially(band grid, size_t steps) {
     double *now = start_values(grid), *next = start_values(grid);
     for (size_t step = 0; step < steps; step++) {
-        for (size_t i = 0; i < grid.rows * grid.width; i++)
-            next[i] = relaxed(now + i, i, &grid);
+        for (size_t row = 1; row + 1 < grid.rows; row++)
+            for (size_t i = row * grid.width + 1; i + 1 < (row + 1) * grid.width; i++)
+                next[i] = 0.25 * (now[i - 1] + now[i + 1] + now[i - grid.width] + now[i + grid.width]);
         double *const old = now;
         now = next, next = old;
     }

@@ -122,7 +122,7 @@ static json_t *describe_link(const yoke_hardware *link) {
 
 static void print_json(const yoke_hardware *machine) {
     json_t *const gpus = json_array(), *const links = json_array();
-    for (const yoke_hardware *part = machine; part; part = part->next)
+    for (const yoke_hardware *part = machine->next; part; part = part->next)
         if (part->kind == YOKE_HARDWARE_GPU)
             json_array_append_new(gpus, describe_gpu(part));
         else if (next_on_link(part, part))

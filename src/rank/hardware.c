@@ -88,23 +88,29 @@ static void add_host(listing *l) {
 
 /* A device may hang from the host bridge itself, or the bridge be missing; NULL then. */
 static hwloc_obj_t bridge_above(const struct hwloc_obj *object) {
-    return object && object->parent->type == HWLOC_OBJ_BRIDGE ? object->parent : NULL;
+    return object->parent->type == HWLOC_OBJ_BRIDGE ? object->parent : NULL;
 }
 
 static bool is_host_bridge(const struct hwloc_obj *bridge) {
     return bridge->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_HOST;
 }
 
+/* A port leads to one device, which may have several functions. */
+static bool has_several_devices(const struct hwloc_obj *bridge) {
+    const struct hwloc_obj *const first = bridge->io_first_child;
+    for (const struct hwloc_obj *child = first; child; child = child->next_sibling)
+        if (child->type != HWLOC_OBJ_OS_DEVICE && child->attr->pcidev.dev != first->attr->pcidev.dev)
+            return true;
+    return false;
+}
+
 /* Under a host bridge, PCI Express alternates ports with the switches that are plugged into them. A virtual machine
- * may leave the ports out, which shows as several devices on one bridge. */
+ * may leave the ports out. */
 static bool is_switch(const struct hwloc_obj *bridge) {
-    bool odd = false;
-    for (const struct hwloc_obj *b = bridge; b && !is_host_bridge(b); b = bridge_above(b))
-        odd = !odd;
-    const struct hwloc_obj *last = bridge->io_first_child;
-    while (last && last->next_sibling)
-        last = last->next_sibling;
-    return !odd || (last && (last->type == HWLOC_OBJ_BRIDGE ? bridge->io_arity > 1 : last->attr->pcidev.dev > 0));
+    bool is_port = true;
+    for (const struct hwloc_obj *b = bridge_above(bridge); b && !is_host_bridge(b); b = bridge_above(b))
+        is_port = !is_port;
+    return has_several_devices(bridge) || !is_port;
 }
 
 static const char *bridge_id(listing *l, const struct hwloc_obj *bridge) {
@@ -136,7 +142,7 @@ static void add_gpu(listing *l, const char *bus_id) {
     hwloc_obj_t const device = hwloc_get_pcidev_by_busidstring(l->topology, bus_id);
     hwloc_const_cpuset_t const near = locality_find(l->topology, bus_id).near;
     yoke_hardware *const shown =
-        &add(l, YOKE_HARDWARE_GPU, add_bridges(l, bridge_above(device), near), device, near)->shown;
+        &add(l, YOKE_HARDWARE_GPU, add_bridges(l, device ? bridge_above(device) : NULL, near), device, near)->shown;
     shown->id = bundle_print(l->bundle, "%s", bus_id);
     shown->name = info_of(l, device, "PCIDevice");
     for (const gpu_identity *gpu = l->visible.gpus; gpu < l->visible.gpus + l->visible.count; gpu++)

@@ -127,9 +127,7 @@ static void explain_refusal(const contents *c, const char *xml, failure *why) {
                     "it again with `lstopo --export-xml-flags v2 FILE.xml`",
                     c->name.string, version, ours);
     else
-        failure_set(why, YOKE_E_ARGUMENT, 0,
-                    "the topology file %s is damaged; " REMEDY,
-                    c->name.string);
+        failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is damaged; " REMEDY, c->name.string);
 }
 
 /* All that comes before the root element, a byte-order mark included, is of no use to hwloc. */
@@ -148,11 +146,21 @@ static hwloc_topology_t parse(const contents *c, failure *why) {
     return topology;
 }
 
+static bool has_numbered_nodes(hwloc_topology_t topology) {
+    for (hwloc_obj_t node = NULL; (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
+        if (node->os_index >= MOST_CPUS)
+            return false;
+    return true;
+}
+
 static bool check_limits(const contents *c, hwloc_topology_t topology, failure *why) {
     hwloc_const_cpuset_t const cpus = hwloc_topology_get_topology_cpuset(topology);
     const int last = hwloc_bitmap_last(hwloc_topology_get_complete_cpuset(topology)); /* -1 if it has no end */
     if (!hwloc_bitmap_intersects(cpus, hwloc_topology_get_allowed_cpuset(topology)))
         return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s allows no CPU; " REMEDY, c->name.string);
+    if (!has_numbered_nodes(topology))
+        return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s has a NUMA node with no sensible number; " REMEDY,
+                    c->name.string);
     if (last < 0 || last >= MOST_CPUS || locality_list_gpus(topology, NULL, 0) > MOST_GPUS)
         return FAIL(why, YOKE_E_ARGUMENT, "the topology file %s has over %d CPUs or over %d GPUs; " REMEDY,
                     c->name.string, MOST_CPUS, MOST_GPUS);

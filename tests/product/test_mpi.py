@@ -65,7 +65,8 @@ class UnderMpi:
         two_each = [[uuid(0), uuid(1)], [uuid(2), uuid(3)]]
         self.assertEqual(self.run_jacobi(2, env=visible(4)), two_each)
         self.assertEqual(self.run_jacobi(2, YOKE, "run", env=visible(4)), two_each)
-        self.assertEqual(self.run_jacobi(3, YOKE, "run", "--all-gpus", env=visible(2)), [[uuid(0)], [uuid(0)], [uuid(1)]])
+        self.assertEqual(self.run_jacobi(3, YOKE, "run", "--all-gpus", env=visible(2)),
+                         [[uuid(0)], [uuid(0)], [uuid(1)]])
 
     def test_jacobi_gives_the_serial_result_on_the_cpu_and_refuses_a_bad_grid(self):
         self.build_jacobi()

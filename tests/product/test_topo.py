@@ -80,7 +80,8 @@ class Files(RankTest):
         windows = SWITCHED.replace("\n", "\r\n")
         commented = SWITCHED.replace("<!DOC", "<!-- a <topology> of ours -->\n<!DOC")
         for contents in (windows, codecs.BOM_UTF8 + SWITCHED.encode(), windows.encode("utf-8-sig"), commented,
-                         windows.encode("utf-16"), codecs.BOM_UTF16_BE + SWITCHED.encode("utf-16-be"), SWITCHED.strip()):
+                         windows.encode("utf-16"), codecs.BOM_UTF16_BE + SWITCHED.encode("utf-16-be"),
+                         SWITCHED.strip()):
             for libxml in "01":
                 self.assertEqual(self.topo("--from", self.save(contents), env={"HWLOC_LIBXML": libxml}), clean)
 
@@ -103,6 +104,7 @@ class Files(RankTest):
             (self.save(SWITCHED.replace('"Core"', '"Crumb"'), "damaged.xml").name, "damaged"),
             (self.save(SWITCHED.replace("complete_cpuset", "other"), "setless.xml").name, "damaged"),
             (self.save(machine([bridge(None, "00-01").replace("</object>", "") * 50000]), "deep.xml").name, "damaged"),
+            (self.save(SWITCHED.replace('Node" os_index="1"', 'Node"'), "nameless.xml").name, "no sensible number"),
             (self.save(machine([""], allowed="0x2"), "barred.xml").name, "allows no CPU"),
             (self.save(machine([many_gpus]), "many.xml").name, "over 1024 GPUs"),
         ]
@@ -134,7 +136,8 @@ class RealMachines(RankTest):
                          [([], str(node)) for node in range(4)])
 
     def test_one_in_a_later_format_is_too_new(self):
-        self.assertIn("too new", self.run_program(YOKE, "topo", "--from", REAL / "dgx2-16xV100-v3.xml", status=2).stderr)
+        result = self.run_program(YOKE, "topo", "--from", REAL / "dgx2-16xV100-v3.xml", status=2)
+        self.assertIn("too new", result.stderr)
 
 
 if __name__ == "__main__":
