@@ -14,6 +14,7 @@ typedef struct {
 } band;
 
 YOKE_KERNEL(relax, band, i, chunk, b) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the map is always given a band
     const size_t row = (chunk->first + i) / b->width, column = (chunk->first + i) % b->width;
     const bool fixed = row == 0 || row == b->rows - 1 || column == 0 || column == b->width - 1;
     const double *const at = (const double *)chunk->data[0] + i;

@@ -12,7 +12,7 @@ static allotment recorded;
 void allotment_set_threads(allotment *a, const share *s, const crowding *crowd, size_t quota) {
     const size_t cpus = (size_t)hwloc_bitmap_weight(s->cpus), gpus = (size_t)hwloc_bitmap_weight(s->gpus);
     const size_t busy = size_min(quota, crowd->cpus_of_all);
-    const size_t for_links = gpus * COPY_THREADS_PER_GPU / crowd->ranks_on_gpu;
+    const size_t for_links = size_max(gpus, 1) * COPY_THREADS_PER_GPU / crowd->ranks_on_gpu;
     a->cpu_count = size_max(cpus * busy / crowd->cpus_of_all / crowd->ranks_on_cpus, 1);
     a->copy_threads = size_max(size_min(for_links, COPY_THREADS_PER_NODE / crowd->ranks_on_nodes), 1);
 }

@@ -89,6 +89,17 @@ TEST_IN_CHILD(ranks_on_one_gpu_divide_its_copy_threads) {
     assert_in_range(yoke_lane_count(fixture_team((yoke_options){.devices = "cpu"})), 1, 128 / 8);
 }
 
+TEST_IN_CHILD(a_rank_copies_with_its_spare_cores_where_the_nearest_are_few) {
+    be_on(&(machine_shape){1, 3, 2, 1, .gpus = 1, {1}});
+    const int32_t usable =
+        yoke_lane_count(fixture_team((yoke_options){.devices = "cpu"})); /* 6, or this cgroup's quota */
+    assert_in_range(query(fixture_team((yoke_options){0}), 0).copy_threads, 1, 2);
+    bind_as(0, 1);
+    const yoke_device_info info = query(fixture_team((yoke_options){0}), 0);
+    assert_int_equal(info.copy_threads, usable);
+    assert_int_equal(info.numa_node, 1);
+}
+
 TEST_IN_CHILD(binding_again_keeps_or_replaces_the_placement) {
     be_on(&crossed);
     assert_int_equal(bind_as(3, 4), 2);
@@ -224,6 +235,7 @@ int main(void) {
         CASE(the_first_gpu_becomes_current_and_no_other_gets_a_context),
         CASE(later_teams_have_this_ranks_gpus_unless_they_name_others),
         CASE(ranks_on_one_gpu_divide_its_copy_threads),
+        CASE(a_rank_copies_with_its_spare_cores_where_the_nearest_are_few),
         CASE(binding_again_keeps_or_replaces_the_placement),
         CASE(with_no_gpu_a_rank_still_binds),
         CASE(a_prohibited_gpu_is_left_out_and_a_taken_one_is_named),
