@@ -11,7 +11,7 @@
 
 enum { MOST_COPY_THREADS = 1024 };
 
-typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, NO_PEER, LOG, VARIABLE_COUNT } variable;
+typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, NO_PEER, LOG, PLACEMENT, VARIABLE_COUNT } variable;
 
 static const char *const names[VARIABLE_COUNT] = {
     [DEVICES] = "YOKE_DEVICES",
@@ -19,6 +19,7 @@ static const char *const names[VARIABLE_COUNT] = {
     [COPY_THREADS] = "YOKE_COPY_THREADS",
     [NO_PEER] = "YOKE_NO_PEER",
     [LOG] = "YOKE_LOG",
+    [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
 static text value_of(variable which) {
@@ -30,7 +31,7 @@ static bool refuse(variable which, const char *wanted, failure *why) {
                 wanted);
 }
 
-static bool read_log_level(failure *why) {
+bool settings_read_log_level(failure *why) {
     static const struct {
         const char *word;
         log_level level;
@@ -107,7 +108,7 @@ static bool read_no_peer(uint64_t *flags, failure *why) {
 
 bool settings_read(settings *read, const yoke_options *given, failure *why) {
     yoke_options options;
-    if (!read_log_level(why))
+    if (!settings_read_log_level(why))
         return false;
     warn_of_unknown_variables();
     if (!sized_read(&options, sizeof options, given, "yoke_options", why))

@@ -12,7 +12,7 @@ enum { MOST_STREAMS = 256, MOST_ACCESSES = 18 };
 /* The primary context of one GPU. As in the real driver, its address outlives a reset. */
 struct CUctx_st {
     sim_gpu gpu;
-    int ordinal;
+    int ordinal, board; /* the same, unless CUDA_VISIBLE_DEVICES picked or reordered the GPUs */
     bool alive, held;
     unsigned long long id;
     CUresult fault;
@@ -70,6 +70,11 @@ void context_fault(CUcontext context, CUresult fault);
 /* ---- peers.c ---- */
 
 void peers_end_context(CUcontext context);
+
+/* ---- visible.c ---- */
+
+CUuuid visible_uuid_of(int board);
+void visible_apply(const char *list);
 
 /* ---- memory.c ---- */
 

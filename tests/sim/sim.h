@@ -10,8 +10,10 @@
  *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
  * It proves order and traffic, never speed.
  *
- * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. SIM_LINKS is a map for sim_wire,
- * and SIM_MODES has a character for each GPU: p if it is prohibited, x if another process holds it, else a dot. */
+ * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
+ * from those GPUs, except that an empty one hides only real GPUs. With SIM_NO_CONTEXTS, making a context is a
+ * violation. SIM_LINKS is a map for sim_wire, and SIM_MODES has a character for each GPU: p if it is prohibited, x if
+ * another process holds it, else a dot. */
 #ifndef YOKE_TESTS_SIM_H
 #define YOKE_TESTS_SIM_H
 
@@ -73,6 +75,7 @@ size_t sim_kernels(int gpu);
 typedef struct sim_usage {
     size_t device_bytes, peak_device_bytes, peak_pinned_bytes;
     size_t allocations, streams, events, retains;
+    int pinning_cpu;   /* where the latest pinned memory was asked for, which decides its NUMA node */
     size_t unobserved; /* queued operations that the host has not seen end */
 } sim_usage;
 
