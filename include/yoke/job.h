@@ -29,7 +29,8 @@ typedef struct yoke_job yoke_job;
  * Like all team-wide operations, it takes its turn after earlier ones and after the jobs submitted before it. */
 YOKE_API yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user);
 
-/* Queues fn on one device and returns at once. A device runs its jobs in order. *job is NULL after a failure. */
+/* Queues fn on one device and returns at once. A device runs its jobs in order, and team-wide operations come between
+ * them, so jobs must not wait for later ones. *job is NULL after a failure. */
 YOKE_API yoke_status yoke_submit(yoke_team *team, int32_t device, yoke_job_fn fn, void *user, yoke_job **job);
 
 /* Waits for a job, frees it and returns its result. Call it once for each job; the team may be closed by then.

@@ -33,8 +33,8 @@ typedef struct yoke_kernel {
 /* Made only by the functions below. They never fail: yoke_map checks their arguments.
  *
  * The memory may be pageable, pinned, managed or on one of the team's GPUs, and an input may be a read-only mapping.
- * An output may overlap only an identical input with no halo. Operands that interleave without sharing a byte do not
- * overlap. */
+ * An output may overlap only an identical input with no halo, and the two then have one address in a chunk. Operands
+ * that interleave without sharing a byte do not overlap. */
 typedef struct yoke_operand {
     uint64_t opaque[8];
 } yoke_operand;
@@ -55,15 +55,16 @@ YOKE_API yoke_operand yoke_shared(const void *data, size_t bytes);
 
 /* `count` values of a type (YOKE_I32 ... YOKE_F64) in host memory, reduced by op (YOKE_SUM, YOKE_MIN or YOKE_MAX).
  * Each lane has a copy that starts at the identity of op. When the map succeeds, all are folded into what data held.
- * Integer sums wrap, and minima and maxima pass over NaN. */
+ * Integer sums wrap, and minima and maxima pass over NaN. A float sum stops growing at 2^24 times its terms, so sum
+ * many items as YOKE_F64. */
 YOKE_API yoke_operand yoke_accumulate(void *data, size_t count, int32_t type, int32_t op);
 
 typedef struct yoke_map_options {
     size_t size;
     /* If set, chunks break at its multiples, and otherwise only where a resident part ends. */
     size_t chunk_items;
-    /* Called on the calling thread, every 100 ms or sooner and at the end. Non-zero cancels: the chunks under way
-     * finish, and the map returns YOKE_E_CANCELLED. It counts as a callback. */
+    /* Called on the calling thread, every 100 ms or sooner and at the end. Non-zero cancels, even then: the chunks
+     * under way finish, and the map returns YOKE_E_CANCELLED. It counts as a callback. */
     int (*progress)(size_t done, size_t total, void *context);
     void *progress_context;
 } yoke_map_options;

@@ -21,8 +21,8 @@ YOKE_API void yoke_free(yoke_team *team, void *memory);
 
 /* Copies between any two places (pageable, pinned, managed, or on one of the team's GPUs) and waits. The ranges must
  * not overlap. The copy follows the work already queued on the places' streams and the default streams of the GPUs that
- * hold either end, so "launch, barrier, copy from another thread" is safe. It does not wait for a job whose callback
- * has yet to run.
+ * hold either end, which for pinned and managed memory are all of them. So "launch, barrier, copy from another thread"
+ * is safe. It does not wait for a job whose callback has yet to run.
  *
  * Between two GPUs it takes the peer link if a test pattern has crossed that intact, in that direction, and otherwise
  * pipelines through the host. Memory from a pool always takes the host, since its access rules are its own.

@@ -14,7 +14,7 @@ static location location_of(const yoke_array *a, size_t part) {
 /* The tickets hold the requests, and nothing is written until all have what they need. */
 static bool prepare(yoke_array *a, size_t count, failure *why) {
     for (size_t i = 0; i < count; i++)
-        if (!transfer_prepare(a->attachment.team, &a->tickets[i].request, why))
+        if (!transfer_prepare(a->attachment.team, &a->tickets[i].request, 1, why))
             return false;
     return count == 0 || team_drain(a->attachment.team, NULL, why);
 }

@@ -62,6 +62,8 @@ typedef struct backend {
     backend_stream *(*stream_create)(processor *p, bool blocking, failure *why);
     void (*stream_destroy)(processor *p, backend_stream *stream);
     bool (*stream_follow)(processor *p, backend_stream *stream, backend_event *event, failure *why);
+    /* Reports a fault that work on the stream has already had, without waiting. */
+    bool (*stream_check)(processor *p, backend_stream *stream, failure *why);
     /* For when events have failed: returns once nothing on the stream can still run. */
     void (*stream_settle)(processor *p, backend_stream *stream);
 

@@ -68,7 +68,7 @@ bool gpu_lane_prepare(map_share *share, failure *why) {
             if (!moves(&shape->operands[i], w, true))
                 continue;
             const transfer_request request = request_for(share, 0, w, i, longest);
-            if (!transfer_prepare(share->run->team, &request, why))
+            if (!transfer_prepare(share->run->team, &request, share->layout.stages * WAYS * shape->operand_count, why))
                 return false;
         }
     }

@@ -17,7 +17,7 @@ static bool choose_callback(map_run *run, const yoke_kernel *kernel, failure *wh
     if (run->shape.on_gpu)
         return FAIL(why, YOKE_E_ARGUMENT,
                     "the team is of GPUs, but kernel.gpu is NULL; compile the kernel with nvcc, or open a team of "
-                    "\"cpu\"");
+                    "\"cpu\", as YOKE_DEVICES=cpu does");
     return FAIL(why, YOKE_E_ARGUMENT,
                 "the team is the CPU, but kernel.cpu is NULL; supply one, or open \"gpu\" to learn why there is none");
 }
@@ -76,6 +76,7 @@ static bool read_operands(map_run *run, const yoke_operand *operands, size_t cou
     for (size_t i = 0; i < count; i++)
         if (!read_operand(run, i, &operands[i], why))
             return false;
+    operands_join_twins(run->shape.operands, count);
     return operands_check_overlap(run->shape.operands, count, run->shape.count, why) &&
            check_apart_from_residents(&run->shape, why);
 }
@@ -107,7 +108,7 @@ static void report_progress(map_run *run, const yoke_map_options *options) {
     if (code != 0) {
         failure cancelled = {0};
         failure_set(&cancelled, YOKE_E_CANCELLED, code,
-                    "the progress function cancelled it after %zu of %zu items; the outputs are incomplete", done,
+                    "the progress function cancelled it after %zu of %zu items; do not use the outputs", done,
                     run->shape.count);
         failure_race_enter(&run->first_failure, &cancelled);
     }

@@ -109,12 +109,20 @@ bool operands_check_overlap(const operand *operands, size_t operand_count, size_
         if (!operand_is_written(output))
             continue;
         for (size_t j = 0; j < operand_count; j++)
-            if (j != i && !is_in_place(output, &operands[j]) &&
-                region_overlaps(operand_region(output, count), operand_region(&operands[j], count)))
+            if (j != i && region_overlaps(operand_region(output, count), operand_region(&operands[j], count)))
                 return FAIL(why, YOKE_E_ARGUMENT,
                             "operand %zu is written and overlaps operand %zu; an output may overlap only an identical "
                             "input with no halo, so give it memory of its own",
                             i, j);
     }
     return true;
+}
+
+void operands_join_twins(operand *operands, size_t operand_count) {
+    for (size_t i = 0; i < operand_count; i++)
+        for (size_t j = 0; j < operand_count; j++)
+            if (is_in_place(&operands[i], &operands[j])) {
+                operands[i].kind = OPERAND_INOUT;
+                operands[j] = (operand){.kind = OPERAND_TWIN, .twin = i};
+            }
 }

@@ -14,7 +14,8 @@ typedef enum operand_kind {
     OPERAND_INOUT,
     OPERAND_SHARED,
     OPERAND_ACCUMULATE,
-    OPERAND_RESIDENT
+    OPERAND_RESIDENT,
+    OPERAND_TWIN /* an input that is also an output, whose buffer it shares */
 } operand_kind;
 
 typedef struct operand {
@@ -25,6 +26,7 @@ typedef struct operand {
     size_t item_bytes; /* for a table or an accumulator, all of its bytes */
     size_t stride;     /* between the starts of items on the host */
     size_t halo;
+    size_t twin;   /* the index of that output */
     size_t values; /* these three describe an accumulator */
     int32_t type, op;
 } operand;
@@ -52,7 +54,11 @@ static inline bool operand_is_written(const operand *o) {
 /* The program's bytes that a map of `count` items touches; none for a resident operand. */
 region operand_region(const operand *o, size_t count);
 
-/* Refuses an operand that is written and shares bytes with another, unless that is an identical input with no halo. */
+/* Makes an output and the identical inputs with no halo one operand, so that their addresses are equal on every kind of
+ * device. */
+void operands_join_twins(operand *operands, size_t operand_count);
+
+/* Refuses an operand that is written and shares bytes with another. */
 bool operands_check_overlap(const operand *operands, size_t operand_count, size_t count, failure *why);
 
 #endif

@@ -74,7 +74,12 @@ static bool add_share(map_run *run, lane *l, map_territory *territory, failure *
     return true;
 }
 
-static bool wants_another_lane(const map_run *run, const map_territory *territory) {
+/* A reproducible map cannot drop a lane for want of memory, so it takes only as many as the cap is sure to allow. */
+static bool wants_lane(const map_run *run, const map_territory *territory, const lane *l) {
+    const size_t earlier_on_its_device = l->index / (size_t)run->team->device_count;
+    if ((run->team->flags & YOKE_REPRODUCIBLE) &&
+        size_multiply(plan_least(&run->shape).bytes, earlier_on_its_device + 1) > l->device->account.cap)
+        return false;
     return territory->stretch.lanes < size_divide_up(territory->stretch.items.count, run->pace.shortest);
 }
 
@@ -82,7 +87,7 @@ static bool share_everything(map_run *run, failure *why) {
     map_territory *const all = run->territories;
     all->stretch = (map_stretch){{0, run->shape.count}, 0};
     failure shortage = {0};
-    for (size_t i = 0; i < run->team->lane_count && wants_another_lane(run, all); i++) {
+    for (size_t i = 0; i < run->team->lane_count && wants_lane(run, all, &run->team->lanes[i]); i++) {
         failure cause = {0};
         if (add_share(run, &run->team->lanes[i], all, &cause))
             continue;
@@ -100,7 +105,7 @@ static bool share_by_device(map_run *run, failure *why) {
         run->territories[i].stretch = (map_stretch){plan_part(&run->shape, devices, i), 0};
     for (lane *l = run->team->lanes; l < run->team->lanes + run->team->lane_count; l++) {
         map_territory *const own = &run->territories[l->device->index];
-        if (wants_another_lane(run, own) && !add_share(run, l, own, why))
+        if (wants_lane(run, own, l) && !add_share(run, l, own, why))
             return false;
     }
     return true;

@@ -95,6 +95,7 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why) {
     yoke_chunk chunk = {&share->lane->station.place, items.first, items.count, run->shape.count,
                         share->lane->index,          {NULL}};
     for (size_t i = 0; i < run->shape.operand_count; i++)
-        chunk.data[i] = run_buffer(share, stage, i, items);
+        chunk.data[i] = run_buffer(
+            share, stage, run->shape.operands[i].kind == OPERAND_TWIN ? run->shape.operands[i].twin : i, items);
     return lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
 }

@@ -62,6 +62,14 @@ static yoke_job *create(yoke_job_fn fn, void *user, int32_t parts, void (*run)(t
     return job;
 }
 
+/* Under one lock, jobs have the same order on every lane, so those that wait for each other cannot cross. */
+static void post(yoke_team *team, yoke_job *job, int32_t first_lane, int32_t parts) {
+    pthread_mutex_lock(&team->turn_lock);
+    for (int32_t i = 0; i < parts; i++)
+        lane_post(&team->lanes[first_lane + i], &job->parts[i].task);
+    pthread_mutex_unlock(&team->turn_lock);
+}
+
 static void finish(yoke_job *job, failure *why) {
     latch_wait(&job->ended, WAIT_FOREVER);
     failure_merge(why, &job->first_failure.record);
@@ -73,8 +81,7 @@ yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user) {
     if (team_begin_turn(team, &why)) {
         yoke_job *const job = create(fn, user, team->device_count, run_part_of_each, &why);
         if (job) {
-            for (int32_t i = 0; i < team->device_count; i++)
-                lane_post(&team->lanes[i], &job->parts[i].task);
+            post(team, job, 0, team->device_count);
             finish(job, &why);
             failure_taint(&why);
         }
@@ -89,7 +96,7 @@ static yoke_job *submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *us
     yoke_job *const job = create(fn, user, 1, run_submitted, why);
     if (job) {
         team->lanes[index].open_jobs++;
-        lane_post(&team->lanes[index], &job->parts[0].task);
+        post(team, job, index, 1);
     }
     return job;
 }

@@ -101,6 +101,9 @@ void lane_stop(lane *l) {
 bool lane_end_callback(lane *l, int code, failure *why) {
     processor *const p = l->device->processor;
     station_end_callback(&l->station);
+    /* Once a kernel has faulted, every launch fails, and the fault is the cause to report. */
+    if (code != 0 && l->device->stream)
+        p->backend->stream_check(p, l->device->stream, why);
     if (code != 0)
         failure_set(why, YOKE_E_CALLBACK, code,
                     "the callback on device %d (%s) returned %d; it must return 0 to go on%s", l->device->index,

@@ -17,9 +17,9 @@ static bool check(yoke_team *team, transfer_request *request, failure *why) {
 }
 
 static bool follow_queued_work(yoke_team *team, location to, location from, failure *why) {
-    /* Between two host ranges, the only queued work that could matter is some GPU's on pinned memory. */
-    if (!to.device && !from.device)
-        return (to.kind != MEMORY_PINNED && from.kind != MEMORY_PINNED) || team_drain(team, NULL, why);
+    /* Any GPU's kernels may be using pinned memory. */
+    if (to.kind == MEMORY_PINNED || from.kind == MEMORY_PINNED)
+        return team_drain(team, NULL, why);
     const bool alike =
         to.device && from.device && to.kind == from.kind && to.device->processor == from.device->processor;
     return location_drain(team, from, why) && (alike || location_drain(team, to, why));
@@ -28,7 +28,7 @@ static bool follow_queued_work(yoke_team *team, location to, location from, fail
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
     failure why = {0};
     transfer_request request = {.block = block_of(to, from, bytes)};
-    if (check(team, &request, &why) && transfer_prepare(team, &request, &why) &&
+    if (check(team, &request, &why) && transfer_prepare(team, &request, 1, &why) &&
         follow_queued_work(team, request.to, request.from, &why)) {
         transfer_run(team, &request, &why);
         failure_taint(&why);

@@ -52,10 +52,31 @@ static bool leg_is_over(const pump *p, segment *s) {
     return true;
 }
 
+/* Units that are kept for each port, so that GPUs which stall cannot take the whole ring from the rest. */
+static size_t reserve_of_each(const pump *p) {
+    return size_min(RING_UNITS / 4, RING_UNITS / 2 / p->port_count);
+}
+
+static void set_units_held(pump *p, port *holder, direction way, size_t units) {
+    p->reserves_used[way] -= size_min(holder->units_held[way], reserve_of_each(p));
+    p->reserves_used[way] += size_min(units, reserve_of_each(p));
+    holder->units_held[way] = units;
+}
+
+/* The longest slot that a port may take now. One that has used its reserve waits for all that it wants, or the ring
+ * would crumble into short segments. */
+static size_t units_allowed(const pump *p, const port *taker, direction way, size_t wanted) {
+    const size_t reserve = reserve_of_each(p), own = size_subtract(reserve, taker->units_held[way]);
+    const size_t kept_for_others = reserve * p->port_count - p->reserves_used[way] - own;
+    const size_t units =
+        size_min(ring_longest_gap(&p->rings[way]), size_subtract(ring_free_units(&p->rings[way]), kept_for_others));
+    return units >= wanted ? wanted : own > 0 || taker->units_held[way] == 0 ? units : 0;
+}
+
 static void end_segment(pump *p, segment *s) {
     transfer *const t = s->transfer;
     ring_return(&p->rings[direction_of(t)], s->slot);
-    t->port->units_held[direction_of(t)] -= s->slot.units;
+    set_units_held(p, t->port, direction_of(t), t->port->units_held[direction_of(t)] - s->slot.units);
     t->live_segments--;
     TAILQ_REMOVE(&p->live, s, link);
 }
@@ -107,13 +128,13 @@ static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_thread
     ring *const r = &p->rings[way];
     /* Long segments keep the copy engine busy. A short transfer gets shorter ones, so that its legs still overlap. */
     const size_t most_units = size_clamp(block_bytes(&t->request.block) / 2 / r->unit_bytes, 1, RING_UNITS / 4);
-    const copy_block slice = block_slice(&t->request.block, t->bytes_begun, most_units * r->unit_bytes);
-    const size_t units = size_divide_up(block_bytes(&slice), r->unit_bytes);
-    /* Even a GPU that stalls leaves a part for the others. */
-    const size_t allowance = p->port_count > 1 ? RING_UNITS / 4 * 3 : RING_UNITS;
-    ring_slot slot;
-    if (t->port->units_held[way] + units > allowance || !ring_take(r, units, &slot))
+    const copy_block *const whole = &t->request.block;
+    const copy_block longest = block_slice(whole, t->bytes_begun, most_units * r->unit_bytes);
+    const size_t allowed = units_allowed(p, t->port, way, size_divide_up(block_bytes(&longest), r->unit_bytes));
+    if (allowed == 0)
         return false;
+    const copy_block slice = block_slice(whole, t->bytes_begun, allowed * r->unit_bytes);
+    const ring_slot slot = ring_take(r, size_divide_up(block_bytes(&slice), r->unit_bytes));
 
     segment *const s = &p->segments[way][slot.first];
     s->transfer = t;
@@ -122,7 +143,7 @@ static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_thread
     s->memory = p->memory[way] + slot.first * r->unit_bytes;
     s->draining = false;
     TAILQ_INSERT_TAIL(&p->live, s, link);
-    t->port->units_held[way] += units;
+    set_units_held(p, t->port, way, t->port->units_held[way] + slot.units);
     t->bytes_begun += block_bytes(&slice);
     t->live_segments++;
     begin_leg(s, for_threads);

@@ -41,6 +41,7 @@ TAILQ_HEAD(transfer_list, transfer);
 typedef struct pump {
     size_t port_count;
     ring rings[DIRECTIONS];
+    size_t reserves_used[DIRECTIONS]; /* units that count against their holders' reserves */
     char *_Atomic memory[DIRECTIONS];
     struct transfer_list transfers;           /* oldest first */
     TAILQ_HEAD(, segment) live;               /* oldest first */

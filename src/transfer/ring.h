@@ -2,7 +2,6 @@
 #ifndef YOKE_TRANSFER_RING_H
 #define YOKE_TRANSFER_RING_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,9 +17,12 @@ typedef struct ring_slot {
     size_t first, units;
 } ring_slot;
 
-/* Takes the first free run from the cursor on, so that the memory which has rested longest goes first. Slots may come
- * back in any order: one stalled GPU must not block the rest. */
-bool ring_take(ring *r, size_t units, ring_slot *slot);
+size_t ring_free_units(const ring *r);
+size_t ring_longest_gap(const ring *r);
+
+/* Takes at most the longest gap's units, at the first place from the cursor on, so that the memory which has rested
+ * longest goes first. Slots may come back in any order: one stalled GPU must not block the rest. */
+ring_slot ring_take(ring *r, size_t units);
 void ring_return(ring *r, ring_slot slot);
 
 #endif

@@ -48,14 +48,16 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *request, 
     return *route != ROUTE_PEER || port_prepare_peer(t->source, request->to.device, why);
 }
 
-bool transfer_prepare(yoke_team *team, const transfer_request *request, failure *why) {
+bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t at_once, failure *why) {
     transfer t;
     transfer_route route;
     if (!plan(&t, team, request, &route, why))
         return false;
-    if (route == ROUTE_BOUNCED)
-        return port_prepare_bounces(t.port, why);
-    return route != ROUTE_STAGED || pool_prepare(t.port->pool, &t, why);
+    if (route != ROUTE_BOUNCED && route != ROUTE_STAGED)
+        return true;
+    const bool needs_ring = route == ROUTE_STAGED || at_once > PORT_BOUNCES / 2;
+    return ((t.source && t.target) || port_prepare_bounces(t.port, why)) &&
+           (!needs_ring || pool_prepare(t.port->pool, &t, why));
 }
 
 static backend_stream *choose_stream(const transfer *t, const copy_block *area) {

@@ -48,9 +48,9 @@ typedef struct transfer {
     TAILQ_ENTRY(transfer) link;
 } transfer;
 
-/* Sets up the streams, threads and pinned memory that such a request needs, so that an operation can fail for lack of
- * them before it writes. */
-bool transfer_prepare(yoke_team *team, const transfer_request *request, failure *why);
+/* Sets up the streams, threads and pinned memory that such a request or a shorter one needs, so that an operation can
+ * fail for lack of them before it writes. `at_once` is the most transfers that it will have under way on one device. */
+bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t at_once, failure *why);
 
 /* Whether or not it succeeds, wait for the ticket. */
 bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why);

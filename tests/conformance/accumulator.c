@@ -115,6 +115,16 @@ TEST(a_reproducible_sum_has_the_same_bits_every_time) {
     }
 }
 
+TEST(a_reproducible_map_needs_room_for_only_one_copy_of_an_accumulator) {
+    size_t bins = 3 * MIB / sizeof(uint32_t);
+    uint32_t *const counts = fixture_zeros(3 * MIB);
+    const yoke_operand io[] = {yoke_in(fixture_zeros(40000), 4), yoke_accumulate(counts, bins, YOKE_U32, YOKE_SUM)};
+    yoke_team *const team = suite_team((yoke_options){.device_memory = 4 * MIB, .flags = YOKE_REPRODUCIBLE});
+    const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = 5000);
+    assert_ok(yoke_map(team, &kernels->histogram, &bins, 10000, io, 2, &options));
+    assert_int_equal(counts[0], 10000);
+}
+
 int accumulator_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(every_type_and_reduction_folds_into_what_was_there),
@@ -122,6 +132,7 @@ int accumulator_group(void) {
         CASE(minima_and_maxima_pass_over_nan),
         CASE(a_map_needs_no_streamed_operand),
         CASE(a_reproducible_sum_has_the_same_bits_every_time),
+        CASE(a_reproducible_map_needs_room_for_only_one_copy_of_an_accumulator),
     };
     return cmocka_run_group_tests_name("accumulator", tests, NULL, NULL);
 }

@@ -36,6 +36,26 @@ TEST(callbacks_meet_at_a_barrier_and_copy_each_others_results) {
             assert_int_equal(r->seen[d][i], churned(x[d * ITEMS + i], suite_slow_turns()));
 }
 
+/* The last device's kernel writes pinned memory, and the first device copies that to itself. */
+static int launch_on_pinned_memory_meet_and_copy(const yoke_place *place, void *user) {
+    relay *const r = user;
+    const bool is_last = place->device == yoke_device_count(place->team) - 1;
+    const int code = is_last ? kernel_launch(&kernels->churn, place, r->blocks[1], 1, suite_slow_turns()) : 0;
+    pthread_barrier_wait(&r->barrier);
+    return code != 0 || place->device != 0 ? code : yoke_copy(place->team, r->blocks[0], r->blocks[1], BYTES);
+}
+
+TEST(a_copy_of_pinned_memory_follows_every_gpus_kernels) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    relay *const r = fixture_zeros(sizeof *r);
+    r->blocks[0] = yoke_alloc(team, 0, BYTES);
+    r->blocks[1] = suite_place(team, PINNED, r->seen, BYTES);
+    pthread_barrier_init(&r->barrier, NULL, (unsigned)yoke_device_count(team));
+    assert_ok(yoke_each(team, launch_on_pinned_memory_meet_and_copy, r));
+    pthread_barrier_destroy(&r->barrier);
+    assert_int_equal(*(uint32_t *)suite_fetch(team, r->blocks[0], BYTES), churned(0, suite_slow_turns()));
+}
+
 typedef struct ticket {
     atomic_int *counter;
     int drawn;
@@ -219,6 +239,7 @@ TEST(threads_share_teams) {
 int job_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(callbacks_meet_at_a_barrier_and_copy_each_others_results),
+        CASE(a_copy_of_pinned_memory_follows_every_gpus_kernels),
         CASE(jobs_run_in_order_and_before_later_operations),
         CASE(closing_waits_for_jobs_whose_handles_stay_valid),
         CASE(a_failing_job_drains_and_reports_its_code),

@@ -53,9 +53,8 @@ static int fault_in_the_middle(const yoke_chunk *chunk, void *user) {
     yoke_chunk wild = *chunk;
     if (chunk->total / 2 - chunk->first < chunk->count)
         wild.data[1] = (void *)256;
-    /* A launch after the fault fails too. Ignoring that leaves it to yoke to notice. */
-    kernels->affine.gpu(&wild, user);
-    return 0;
+    const int code = kernels->affine.gpu(&wild, user);
+    return code != 0 ? code : (int)cuStreamSynchronize(chunk->place->stream);
 }
 
 TEST(a_kernel_that_faults_disables_the_team) {

@@ -50,6 +50,11 @@ TEST(an_output_may_be_its_own_input) {
     assert_ok(yoke_map(team, &kernels->affine, NULL, count, apart, 2, NULL));
     assert_ok(yoke_map(team, &kernels->bump, &(uint32_t){-27U}, count, &joined, 1, NULL));
     assert_affine(x, y, count);
+
+    uint32_t item = 10;
+    assert_ok(yoke_map(team, &kernels->triple, NULL, 1, (yoke_operand[]){yoke_in(&item, WORD), yoke_out(&item, WORD)},
+                       2, NULL));
+    assert_int_equal(item, 40);
 }
 
 static void check_window(yoke_team *team, size_t count, size_t halo, size_t words_apart, size_t chunk_items) {

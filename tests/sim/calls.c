@@ -56,6 +56,7 @@ static entry_point entry_points[] = {
     ENTRY(cuStreamCreate, 2000),
     ENTRY(cuStreamDestroy, 4000),
     ENTRY(cuStreamWaitEvent, 3020),
+    ENTRY(cuStreamQuery, 2000),
     ENTRY(cuStreamSynchronize, 2000),
     ENTRY(cuEventCreate, 2000),
     ENTRY(cuEventDestroy, 4000),

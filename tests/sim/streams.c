@@ -67,6 +67,12 @@ CUresult cuStreamDestroy(CUstream stream) {
     return deferred;
 }
 
+CUresult cuStreamQuery(CUstream stream) {
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE);
+    const CUresult result = stream_resolve(&stream, __func__);
+    return result != CUDA_SUCCESS ? result : queue_poll(stream->context, &stream->clock);
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     const CUresult result = stream_resolve(&stream, __func__);

@@ -36,6 +36,35 @@ TEST(the_others_take_the_share_of_a_gpu_that_is_held_back) {
     }
 }
 
+typedef struct stall {
+    atomic_size_t launches, others_since;
+    size_t at;
+} stall;
+
+/* All but GPU 0 stall in the middle, with their segments anywhere in the rings. They go on only when it has launched
+ * many more chunks, which it cannot if they have left it no slots. */
+static int launch_and_stall(const yoke_chunk *chunk, void *user) {
+    stall *const s = user;
+    const size_t launch = ++s->launches;
+    const bool over = launch > s->at && chunk->place->device == 0 && ++s->others_since == 8;
+    for (int gpu = 1; gpu < yoke_device_count(chunk->place->team) && (launch == s->at || over); gpu++)
+        sim_hold(gpu, !over);
+    return kernels->bump.gpu(chunk, NULL);
+}
+
+TEST(gpus_that_stall_leave_room_in_the_rings) {
+    enum { CHUNK = 3 * MIB + 1000, CHUNKS = 44 };
+    const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = CHUNK / 4);
+    const yoke_operand x = yoke_inout(fixture_zeros((size_t)CHUNK * CHUNKS), 4);
+    for (size_t trial = 0; trial < 4; trial++) {
+        stall s = {.at = 3 + 2 * trial};
+        yoke_team *const team = team_of(2 + trial % 2, 0);
+        assert_ok(yoke_map(team, &(yoke_kernel){launch_and_stall}, &s, (size_t)CHUNK / 4 * CHUNKS, &x, 1, &options));
+        assert_true(s.others_since >= 8);
+        fixture_close_teams();
+    }
+}
+
 TEST(each_byte_crosses_once_and_a_table_once_for_each_gpu) {
     const size_t count = 4 * MIB, bytes = count * sizeof(uint32_t);
     size_t length = 50000, in = 0, out = 0, tables = 0;
@@ -138,6 +167,7 @@ TEST(another_gpus_pointer_in_a_kernel_disables_the_team) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_others_take_the_share_of_a_gpu_that_is_held_back),
+        CASE(gpus_that_stall_leave_room_in_the_rings),
         CASE(each_byte_crosses_once_and_a_table_once_for_each_gpu),
         CASE(pinned_memory_goes_direct),
         CASE(memory_does_not_grow_with_the_data_and_stays_within_the_cap),

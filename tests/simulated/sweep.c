@@ -26,6 +26,10 @@ static bool note(script *s, yoke_status status) {
     for (int gpu = 0; gpu < GPUS; gpu++)
         expect(s, sim_usage_of(gpu).unobserved == 0, "work was still queued when a call returned");
     expect(s, status == YOKE_OK || strstr(yoke_last_error(), "; "), "a message has no remedy");
+    expect(s,
+           status != YOKE_E_DEVICE || yoke_last_code() != CUDA_ERROR_OUT_OF_MEMORY ||
+               !strstr(yoke_last_error(), "allocate"),
+           "memory was not reserved before writing began");
     expect(s, status != YOKE_E_ARGUMENT, "the program was blamed for the driver's failure");
     s->failed_calls += status != YOKE_OK;
     return status == YOKE_OK;

@@ -6,6 +6,11 @@ YOKE_KERNEL(affine, char, i, chunk, unused) {
     AT(uint32_t, 1)[i] = 3 * AT(uint32_t, 0)[i] + (uint32_t)(chunk->first + i);
 }
 
+YOKE_KERNEL(triple, char, i, chunk, unused) {
+    AT(uint32_t, 1)[i] = 2 * AT(uint32_t, 0)[i];
+    AT(uint32_t, 1)[i] += AT(uint32_t, 0)[i];
+}
+
 YOKE_KERNEL(bump, uint32_t, i, chunk, step) {
     AT(uint32_t, 0)[i] += *step;
 }
@@ -83,7 +88,7 @@ static test_kernels table;
 const test_kernels *const kernels = &table;
 
 __attribute__((constructor)) static void fill_table(void) {
-    const test_kernels all = {affine,    bump,   churn,    window,     flip,      look_up,   add_all,
-                              histogram, reduce, extremes, sum_floats, sum_index, find_marks};
+    const test_kernels all = {affine,  triple,    bump,   churn,    window,     flip,      look_up,
+                              add_all, histogram, reduce, extremes, sum_floats, sum_index, find_marks};
     table = all;
 }

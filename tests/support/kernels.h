@@ -11,6 +11,7 @@ extern "C" {
 
 typedef struct test_kernels {
     yoke_kernel affine;     /* (in, out): 3 x + g */
+    yoke_kernel triple;     /* (in, out): stores 2 x, then adds x again */
     yoke_kernel bump;       /* (inout), user uint32_t: x + user */
     yoke_kernel churn;      /* (inout), user uint32_t: churned(x, user), which is slow */
     yoke_kernel window;     /* (in, out), user size_t: x[g - user] + 3 x[g] + 7 x[g + user], clamped to the ends */

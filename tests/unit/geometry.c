@@ -73,8 +73,10 @@ TEST(the_ring_finds_every_gap_and_never_lends_a_unit_twice) {
     size_t count = 0;
     for (int trial = 0; trial < 20000; trial++) {
         const size_t units = 1 + random_below(trial % 50 ? 16 : RING_UNITS);
-        const bool taken = count < RING_UNITS && ring_take(&r, units, &held[count]);
+        const bool taken = units <= ring_longest_gap(&r);
         assert_int_equal(taken, has_gap(used, units));
+        if (taken)
+            held[count] = ring_take(&r, units);
         const size_t changed = taken ? count++ : random_below(count);
         for (size_t i = 0; i < held[changed].units; i++) {
             assert_int_not_equal(used[held[changed].first + i], taken);

@@ -43,6 +43,7 @@
     X(StreamCreate, 2000)                                                                                              \
     X(StreamDestroy, 4000)                                                                                             \
     X(StreamWaitEvent, 3020)                                                                                           \
+    X(StreamQuery, 2000)                                                                                               \
     X(StreamSynchronize, 2000)                                                                                         \
     X(EventCreate, 2000)                                                                                               \
     X(EventDestroy, 4000)                                                                                              \

@@ -53,6 +53,16 @@ static bool stream_follow(processor *p, backend_stream *stream, backend_event *e
     return IN_CONTEXT(&visit, p, cu.StreamWaitEvent(stream, event, 0), "order two streams", why);
 }
 
+static CUresult query_for_fault(CUstream stream) {
+    const CUresult result = cu.StreamQuery(stream);
+    return driver_is_fatal(result) ? result : CUDA_SUCCESS;
+}
+
+static bool stream_check(processor *p, backend_stream *stream, failure *why) {
+    context_visit visit;
+    return IN_CONTEXT(&visit, p, query_for_fault(stream), "finish its work", why);
+}
+
 static void stream_settle(processor *p, backend_stream *stream) {
     context_visit visit;
     CLEAN_UP(&visit, p, cu.StreamSynchronize(stream));
@@ -129,6 +139,7 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .stream_create = stream_create,
         .stream_destroy = stream_destroy,
         .stream_follow = stream_follow,
+        .stream_check = stream_check,
         .stream_settle = stream_settle,
         .event_create = event_create,
         .event_destroy = event_destroy,
