@@ -14,6 +14,7 @@ build ninja-build      command -v ninja
 build pkg-config       command -v pkg-config
 build libhwloc-dev     pkg-config hwloc
 build libjansson-dev   pkg-config jansson
+build libopenblas-dev  pkg-config openblas
 test  libcmocka-dev    pkg-config cmocka
 test  python3          command -v python3
 test  openmpi-bin      command -v mpirun.openmpi

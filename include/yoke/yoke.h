@@ -12,6 +12,7 @@
 #define YOKE_YOKE_H
 
 #include <yoke/array.h>
+#include <yoke/blas.h>
 #include <yoke/common.h>
 #include <yoke/hardware.h>
 #include <yoke/job.h>

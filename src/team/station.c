@@ -22,18 +22,17 @@ station *station_current(void) {
     return current;
 }
 
-/* By value, since a program may keep a copy of its place. */
 station *station_find(const yoke_place *place, failure *why) {
     if (!place) {
         failure_set(why, YOKE_E_ARGUMENT, 0, "the place is NULL; pass the one from the callback or from yoke_enter");
         return NULL;
     }
     for (station *s = current; s; s = s->outer)
-        if (s->place.team == place->team && s->place.device == place->device && s->place.stream == place->stream)
+        if (&s->place == place)
             return s;
     failure_set(why, YOKE_E_STATE, 0,
-                "this thread is not running a callback at that place, and has not entered it; call from the place's "
-                "own thread");
+                "this thread is not running a callback at that place, and has not entered it; pass the very pointer "
+                "that yoke gave to this thread");
     return NULL;
 }
 

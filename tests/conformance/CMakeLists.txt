@@ -1,4 +1,4 @@
-add_library(conformance OBJECT accumulator.c chunk.c huge.c job.c memory.c operand.c refusal.c team.c)
+add_library(conformance OBJECT accumulator.c array.c chunk.c enter.c hold.c huge.c job.c memory.c operand.c refusal.c team.c)
 target_link_libraries(conformance PUBLIC support yoke)
 
 # conformance-KIND has the kernels of that kind.

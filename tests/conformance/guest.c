@@ -34,6 +34,24 @@ TEST(the_callers_context_is_left_as_it_was) {
     assert_null(current_context());
 }
 
+TEST(entering_makes_the_device_current_and_leaving_restores_the_thread) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    const int32_t last = yoke_device_count(team) - 1;
+    struct CUctx_st *const first_gpu = gpu_visit(team, 0), *const last_gpu = gpu_visit(team, last);
+    gpu_leave(team, last);
+    gpu_leave(team, 0);
+    const yoke_place *outer, *inner;
+    assert_ok(yoke_enter(team, 0, &outer));
+    assert_ptr_equal(current_context(), first_gpu);
+    assert_ok(yoke_enter(team, last, &inner));
+    assert_ptr_equal(current_context(), last_gpu);
+    assert_cuda(cuCtxSetCurrent(first_gpu));
+    assert_ok(yoke_leave(inner));
+    assert_ptr_equal(current_context(), first_gpu);
+    assert_ok(yoke_leave(outer));
+    assert_null(current_context());
+}
+
 TEST(another_threads_graph_capture_survives) {
     void *data = fixture_zeros(BYTES);
     const yoke_team *const team = suite_team((yoke_options){0});
@@ -104,18 +122,21 @@ static void check_memory(yoke_team *team, void *memory) {
     assert_affine(x, suite_fetch(team, memory, BYTES), COUNT);
 }
 
-TEST(the_programs_own_device_and_managed_memory_work) {
+TEST(the_programs_own_device_pool_and_managed_memory_work) {
     yoke_team *const team = suite_team((yoke_options){0});
-    CUdeviceptr plain, managed;
+    CUdeviceptr plain, pooled, managed;
     gpu_visit(team, yoke_device_count(team) - 1);
     assert_cuda(cuMemAlloc(&plain, BYTES));
     assert_cuda(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
+    assert_cuda(cuMemAllocAsync(&pooled, BYTES, NULL));
     check_memory(team, (void *)plain);
+    check_memory(team, (void *)pooled);
     check_memory(team, (void *)managed);
     check_memory(fixture_team((yoke_options){.devices = "cpu"}), (void *)managed);
     assert_refused(yoke_copy(team, fixture_zeros(BYTES), (char *)plain + 8, BYTES), YOKE_E_ARGUMENT, "allocation ends");
     assert_refused(yoke_copy(team, (char *)managed + 8, fixture_zeros(BYTES), BYTES), YOKE_E_ARGUMENT,
                    "allocation ends");
+    assert_cuda(cuMemFree(pooled));
     assert_cuda(cuMemFree(plain));
     assert_cuda(cuMemFree(managed));
     gpu_leave(team, yoke_device_count(team) - 1);
@@ -137,9 +158,13 @@ TEST(memory_may_be_registered_in_whole_or_in_part) {
 
 int guest_group(void) {
     const struct CMUnitTest tests[] = {
-        CASE(the_callers_context_is_left_as_it_was),           CASE(another_threads_graph_capture_survives),
-        CASE(a_callback_may_change_the_current_device),        CASE(work_on_the_default_stream_stays_ordered),
-        CASE(the_programs_own_device_and_managed_memory_work), CASE(memory_may_be_registered_in_whole_or_in_part),
+        CASE(the_callers_context_is_left_as_it_was),
+        CASE(entering_makes_the_device_current_and_leaving_restores_the_thread),
+        CASE(another_threads_graph_capture_survives),
+        CASE(a_callback_may_change_the_current_device),
+        CASE(work_on_the_default_stream_stays_ordered),
+        CASE(the_programs_own_device_pool_and_managed_memory_work),
+        CASE(memory_may_be_registered_in_whole_or_in_part),
     };
     return cmocka_run_group_tests_name("guest", tests, NULL, NULL);
 }

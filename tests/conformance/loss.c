@@ -28,8 +28,14 @@ TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
         yoke_team *old;
         assert_ok(yoke_open(&old, &(yoke_options)YOKE_INIT(yoke_options, .devices = suite_devices())));
         void *const block = yoke_alloc(old, 0, BYTES);
+        yoke_array *const array = fixture_array(old, COUNT, 1, 1, YOKE_PERIODIC, NULL);
+        const yoke_place *place;
         check_a_map(old);
+        assert_ok(yoke_enter(old, 0, &place));
         assert_cuda(cuDevicePrimaryCtxReset(gpu_of(old, 0)));
+        assert_refused(yoke_leave(place), YOKE_E_STATE, "was reset");
+        assert_null(current_context());
+        assert_refused(yoke_array_exchange(array), YOKE_E_STATE, "was reset");
         assert_disabled(old, block, "was reset");
         if (close_first)
             yoke_close(old);

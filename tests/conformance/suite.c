@@ -49,6 +49,9 @@ static const struct group {
     {"accumulator", accumulator_group},
     {"chunk", chunk_group},
     {"refusal", refusal_group},
+    {"enter", enter_group},
+    {"array", array_group},
+    {"hold", hold_group},
     {"huge", huge_group, true},
 #if HAS_DRIVER
     {"guest", guest_group},

@@ -2,8 +2,8 @@
 #ifndef YOKE_TESTS_CONFORMANCE_SUITE_H
 #define YOKE_TESTS_CONFORMANCE_SUITE_H
 
+#include "support/arrays.h"
 #include "support/kernels.h"
-#include "support/support.h"
 
 /* The team that the command line names, with the rest of the options as given. It closes when the test ends. */
 yoke_team *suite_team(yoke_options options);
@@ -27,6 +27,9 @@ int operand_group(void);
 int accumulator_group(void);
 int chunk_group(void);
 int refusal_group(void);
+int enter_group(void);
+int array_group(void);
+int hold_group(void);
 int huge_group(void);
 int guest_group(void);
 int reset_group(void);

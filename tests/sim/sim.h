@@ -70,6 +70,7 @@ bool sim_end_failing(void);
 
 size_t sim_calls(const char *function);
 size_t sim_traffic(int from, int to); /* bytes copied between two GPUs, or one and SIM_HOST */
+size_t sim_host_traffic(bool inward); /* to or from all GPUs */
 size_t sim_kernels(int gpu);
 
 typedef struct sim_usage {

@@ -142,6 +142,13 @@ size_t sim_traffic(int from, int to) {
     return sim.traffic[from + 1][to + 1];
 }
 
+size_t sim_host_traffic(bool inward) {
+    size_t bytes = 0;
+    for (int gpu = 0; gpu < SIM_MOST_GPUS; gpu++)
+        bytes += inward ? sim_traffic(SIM_HOST, gpu) : sim_traffic(gpu, SIM_HOST);
+    return bytes;
+}
+
 typedef struct kernel_operation {
     operation base;
     void (*kernel)(void *arguments);

@@ -83,6 +83,29 @@ static void count_odd_items(script *s) {
     expect(s, counts[1] == odd, "an accumulator is wrong");
 }
 
+/* A held input goes into an array, whose halos are exchanged and then read by an entered thread. */
+static void use_resident_data(script *s) {
+    const yoke_array_options options = YOKE_INIT(yoke_array_options, .halo = 3, .flags = YOKE_PERIODIC);
+    yoke_array *array;
+    yoke_held *held;
+    const yoke_place *place;
+    if (!note(s, yoke_array_create(s->team, COUNT, sizeof *s->x, &options, &array)) ||
+        !note(s, yoke_hold(s->team, s->x, BYTES, &held)))
+        return;
+    const yoke_operand io[] = {yoke_in(s->x, sizeof *s->x), yoke_resident(array)};
+    note(s, yoke_map(s->team, &kernels->affine, NULL, COUNT, io, 2, NULL));
+    if (!note(s, yoke_map(s->team, &kernels->affine, NULL, COUNT, io, 2, NULL)) || !note(s, yoke_array_exchange(array)))
+        return;
+    if (note_output(s, yoke_array_read(array, 0, COUNT, memset(s->y, UNTOUCHED, BYTES))))
+        for (uint32_t i = 0; i < COUNT; i++)
+            expect(s, s->y[i] == 3 * s->x[i] + i, "an array is wrong");
+    if (!note(s, yoke_enter(s->team, 0, &place)))
+        return;
+    if (note(s, yoke_copy(s->team, s->y, (uint32_t *)yoke_array_part(array, 0).data - 1, sizeof *s->y)))
+        expect(s, *s->y == 3 * s->x[COUNT - 1] + COUNT - 1, "a halo is wrong");
+    note(s, yoke_leave(place));
+}
+
 /* On a thread of its own, since a failed pop leaves a thread's state unknown. */
 static void *play(void *argument) {
     script *const s = argument;
@@ -97,6 +120,7 @@ static void *play(void *argument) {
     if ((s->pinned = noted(s, yoke_alloc_pinned(s->team, BYTES))))
         map_rows(s);
     count_odd_items(s);
+    use_resident_data(s);
     yoke_free(s->team, s->pinned);
     yoke_close(s->team);
     return NULL;
@@ -106,6 +130,7 @@ static void *play(void *argument) {
 static bool play_with_failure(script s, const char *function, size_t nth, CUresult result) {
     pthread_t thread;
     sim_reset(GPUS);
+    sim_wire("++,-+");
     sim_fail(function, nth, result);
     assert_int_equal(pthread_create(&thread, NULL, play, &s), 0);
     pthread_join(thread, NULL);
