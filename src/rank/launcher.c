@@ -130,3 +130,9 @@ bool launcher_divided_gpus(size_t visible, size_t size) {
     return find_launcher(false) == slurm && visible > 0 && size > 1 &&
            (has_number("SLURM_GPUS_PER_TASK", visible) || has_number("SLURM_GPUS_ON_NODE", visible * size));
 }
+
+/* --gpus-per-task implies the one binding that never does. With "closest", for one, neighbours get the same GPU. */
+bool launcher_may_repeat_gpus(void) {
+    const text binding = value_of("SLURM_GPU_BIND");
+    return value_of("SLURM_GPUS_PER_TASK").length == 0 || (binding.length > 0 && !strstr(binding.start, "per_task"));
+}

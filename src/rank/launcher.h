@@ -18,4 +18,7 @@ bool launcher_binds_cpus(void);
 /* Whether the launcher says that it has given each of `size` ranks `visible` GPUs of its own. */
 bool launcher_divided_gpus(size_t visible, size_t size);
 
+/* Whether, in doing so, it may have given two ranks the same one. */
+bool launcher_may_repeat_gpus(void);
+
 #endif

@@ -38,6 +38,7 @@ static bool survey_machine(survey *s, failure *why) {
         return false;
     r->gpu_count = s->visible.count;
     r->gpus_are_own = launcher_divided_gpus(r->gpu_count, r->rank_count);
+    r->gpus_may_repeat = s->visible.has_instances || launcher_may_repeat_gpus();
     for (size_t i = 0; i < r->gpu_count; i++)
         (void)snprintf(s->addresses[i].string, sizeof s->addresses[i].string, "%s", s->visible.gpus[i].bus_id);
 

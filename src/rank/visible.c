@@ -46,8 +46,10 @@ static bool add(visible_gpus *v, int32_t ordinal, failure *why) {
     if (!gpu_identify(ordinal, gpu, why))
         return false;
     /* A MIG instance has a UUID of its own, which the variable takes under another tag. */
-    if (text_starts_with(find_entry(ordinal), "MIG-") || strstr(gpu->name, " MIG "))
+    if (text_starts_with(find_entry(ordinal), "MIG-") || strstr(gpu->name, " MIG ")) {
         memcpy(gpu->uuid, "MIG-", sizeof "MIG-" - 1);
+        v->has_instances = true;
+    }
     v->count += !gpu->prohibited;
     return true;
 }

@@ -8,6 +8,7 @@
 typedef struct visible_gpus {
     size_t count;
     gpu_identity gpus[MOST_GPUS]; /* the usable ones, in CUDA's order */
+    bool has_instances;           /* whether any is a MIG instance, which has its parent's bus id */
     failure why_none;
 } visible_gpus;
 

@@ -185,7 +185,7 @@ static bool holds_own_gpus(const share *s, const placement_request *whole, const
  * machine and take the share that goes with its GPUs, which leaves no core idle. NULL if there is no such share. */
 static const share *place_whole_machine(placement *p, const placement_request *own, failure *why) {
     const size_t count = locality_list_gpus(own->topology, NULL, 0);
-    if (count != own->gpu_count * own->rank_count || count > MOST_GPUS)
+    if (own->gpus_may_repeat || count != own->gpu_count * own->rank_count || count > MOST_GPUS)
         return NULL;
     pci_address *const gpus = failure_calloc(count, sizeof *gpus, why);
     const placement_request whole = {own->topology, own->cpus, own->nodes, gpus, count, own->rank_count};

@@ -16,6 +16,7 @@ typedef struct placement_request {
     size_t gpu_count;            /* at most MOST_GPUS */
     size_t rank_count;           /* from 1 to YOKE_MAX_LOCAL_RANKS */
     bool gpus_are_own;           /* the launcher gave these GPUs to one rank, and as many to each of the others */
+    bool gpus_may_repeat;        /* even so, another rank's may have the same addresses */
 } placement_request;
 
 typedef struct share {

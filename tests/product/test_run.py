@@ -240,12 +240,22 @@ class Gpus(RankTest):
 
     def test_gpus_that_the_launcher_gave_are_kept(self):
         self.assertEqual([self.exported(rank, 4, listed=str(rank)) for rank in range(4)], [[uuid(i)] for i in range(4)])
-        for told in {"SLURM_GPUS_PER_TASK": "2"}, {"SLURM_GPUS_ON_NODE": "4"}:
+        for told, cpus in [({"SLURM_GPUS_PER_TASK": "2"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_PER_TASK": "2", "SLURM_GPU_BIND": "verbose,per_task:2"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_PER_TASK": "a100:2", "SLURM_GPUS_ON_NODE": "4"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_ON_NODE": "4"}, "4-5,12-13")]:
             found = self.probe(env={**self.env, **visible(4, "0,2"), **slurm(0, 2), **told})
             self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
-            self.assertIn("CPUs 4-7,12-15, NUMA nodes 1", found["report"])
+            self.assertIn(f"CPUs {cpus}, NUMA nodes 1", found["report"])
         unbound = self.probe(env={**self.env, **visible(4), **slurm(0, 2), "SLURM_GPUS_PER_TASK": "2"})
         self.assertEqual(unbound["CUDA_VISIBLE_DEVICES"], f"{uuid(1)},{uuid(3)}")
+
+    def test_ranks_that_slurm_put_on_one_board_get_different_cores(self):
+        for listed, told in [("0", {"SLURM_GPUS_ON_NODE": "4"}), ("MIG-5a00", {"SLURM_GPUS_PER_TASK": "1"}),
+                             ("0", {"SLURM_GPUS_PER_TASK": "1", "SLURM_GPU_BIND": "closest"})]:
+            for rank in range(4):
+                found = self.probe(env={**self.env, **visible(4, listed), **slurm(rank, 4), **told})
+                self.assertIn(f"CPUs {4 + rank},{12 + rank}, NUMA nodes 1", found["report"])
 
     @needs_two_cpus
     def test_a_rank_runs_beside_its_gpu(self):
