@@ -20,7 +20,8 @@ enum { YOKE_MAX_LOCAL_RANKS = 4096 };
  * rank. *ordinal is that first GPU, or -1 where there is none; `ordinal` may be NULL.
  *
  * Call it early, before allocating. It is no failure if the system refuses to bind CPUs or memory: YOKE_LOG=warn
- * tells. If `yoke run` or an earlier call has placed the process as this same rank, that placement stays. */
+ * tells. If `yoke run` or an earlier call has placed the process, that placement stays, unless you name another
+ * rank or size, or another launcher has started ranks inside it. */
 YOKE_API yoke_status yoke_bind_rank(int32_t local_rank, int32_t local_size, int32_t *ordinal);
 
 /* The rest of this header is for launchers, and is what `yoke run` is made of. */

@@ -41,7 +41,8 @@ static bool find_share(binding *b, failure *why) {
     recall_first_cpus(b->survey);
     if (!placement_find_share(&b->share, &crowd, &b->survey->request, b->who.rank, why))
         return false;
-    b->allotted = (allotment){b->who.rank, b->who.size, (size_t)hwloc_bitmap_weight(b->share.gpus)};
+    b->allotted = (allotment){b->who.rank, b->who.size, (size_t)hwloc_bitmap_weight(b->share.gpus),
+                              .launch_digest = launcher_digest()};
     for (int gpu = -1; (gpu = hwloc_bitmap_next(b->share.gpus, gpu)) >= 0;)
         b->allotted.gpus[b->survey->visible.gpus[gpu].ordinal] = true;
     allotment_set_threads(&b->allotted, &b->share, &crowd, quota_cpus(""));
@@ -64,9 +65,21 @@ static bool keep_cpus(binding *b, failure *why) {
     return placement_choose_nodes(&b->share, &b->survey->request, why);
 }
 
+/* An earlier placement answers for the launcher, whose numbers may have been replaced by hand. But once another
+ * launcher has started ranks inside this one, the same numbers mean another rank. */
+static bool identify(binding *b, int32_t rank, int32_t size, failure *why) {
+    allotment *const earlier = &b->allotted;
+    if (!allotment_read(earlier, why))
+        return false;
+    if (rank == -1 && earlier->launch_digest != launcher_digest())
+        earlier->rank_count = 0;
+    if (rank == -1 && size == -1 && earlier->rank_count > 0)
+        rank = (int32_t)earlier->rank, size = (int32_t)earlier->rank_count;
+    return launcher_read(&b->who, rank, size, why);
+}
+
 static bool prepare(binding *b, int32_t rank, int32_t size, failure *why) {
-    if (!team_check_outside_callback(why) || !settings_read_log_level(why) ||
-        !launcher_read(&b->who, rank, size, why) || !allotment_read(&b->allotted, why) ||
+    if (!team_check_outside_callback(why) || !settings_read_log_level(why) || !identify(b, rank, size, why) ||
         !share_create(&b->share, why) || !(b->survey = survey_take(NULL, b->who.size, why)))
         return false;
     if (b->allotted.rank == b->who.rank && b->allotted.rank_count == b->who.size)

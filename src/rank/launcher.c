@@ -1,6 +1,7 @@
 #include "rank/launcher.h"
 
 #include "base/arithmetic.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "topology/placement.h"
 
@@ -116,8 +117,25 @@ bool launcher_read(launch *read, int32_t rank, int32_t size, failure *why) {
            check(read, rank < 0 ? l->rank_variable : "as given", size < 0 ? l->size_variable : "as given", why);
 }
 
+/* FNV-1a, with the value's end as one more byte. */
+static uint32_t hash_variable(uint32_t hash, const char *variable) {
+    const text value = value_of(variable);
+    for (size_t i = 0; i <= value.length; i++)
+        hash = (hash ^ (i < value.length ? (uint8_t)value.start[i] : 0U)) * 16777619U;
+    return hash;
+}
+
+uint32_t launcher_digest(void) {
+    uint32_t hash = 2166136261U;
+    for (const launcher *l = launchers; l < launchers + COUNT_OF(launchers); l++)
+        hash = hash_variable(hash_variable(hash, l->rank_variable), l->size_variable);
+    return hash;
+}
+
+/* An outer launcher's mask is gone if `yoke run` has placed the inner one. */
 bool launcher_binds_cpus(void) {
-    return find_launcher(true) != NULL;
+    const launcher *const l = find_launcher(value_of(SETTINGS_PLACEMENT).length == 0);
+    return l && l->binds_cpus;
 }
 
 static bool has_number(const char *variable, size_t wanted) {

@@ -12,6 +12,9 @@ typedef struct launch {
 /* A rank or a size of -1 is read from the launcher. */
 bool launcher_read(launch *read, int32_t rank, int32_t size, failure *why);
 
+/* A hash of every launcher's rank and size, so it changes when one launcher starts ranks inside another's. */
+uint32_t launcher_digest(void);
+
 /* Whether the affinity mask may be a launcher's choice for this one rank, not the user's limit on all of them. */
 bool launcher_binds_cpus(void);
 

@@ -18,7 +18,8 @@ void allotment_set_threads(allotment *a, const share *s, const crowding *crowd, 
 }
 
 static bool parse(allotment *a, text rest) {
-    size_t *const fields[] = {&a->rank, &a->rank_count, &a->gpu_count, &a->cpu_count, &a->copy_threads};
+    size_t *const fields[] = {&a->rank,      &a->rank_count,   &a->gpu_count,
+                              &a->cpu_count, &a->copy_threads, &a->launch_digest};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!rest.start || !text_to_count(text_take_entry(&rest), fields[i]))
             return false;
@@ -49,8 +50,8 @@ void allotment_record(const allotment *a) {
 
 bool allotment_export(const allotment *a) {
     char value[128];
-    (void)snprintf(value, sizeof value, "%zu,%zu,%zu,%zu,%zu", a->rank, a->rank_count, a->gpu_count, a->cpu_count,
-                   a->copy_threads);
+    (void)snprintf(value, sizeof value, "%zu,%zu,%zu,%zu,%zu,%zu", a->rank, a->rank_count, a->gpu_count, a->cpu_count,
+                   a->copy_threads, a->launch_digest);
     return setenv(SETTINGS_PLACEMENT, value, true) == 0;
 }
 

@@ -13,6 +13,7 @@ typedef struct allotment {
     size_t gpu_count;
     size_t cpu_count;     /* how many CPUs it may keep busy */
     size_t copy_threads;  /* the most for one pool, by default */
+    size_t launch_digest; /* of the launchers' variables when it was made */
     bool gpus[MOST_GPUS]; /* by ordinal */
 } allotment;
 

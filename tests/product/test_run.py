@@ -41,6 +41,11 @@ def open_mpi(rank, size):
     return {"OMPI_COMM_WORLD_LOCAL_RANK": str(rank), "OMPI_COMM_WORLD_LOCAL_SIZE": str(size)}
 
 
+def torchrun(rank, size):
+    """As a command, since it comes between two others."""
+    return "env", f"LOCAL_RANK={rank}", f"LOCAL_WORLD_SIZE={size}"
+
+
 def slurm(rank, tasks, node=0):
     return {"SLURM_LOCALID": str(rank), "SLURM_STEP_TASKS_PER_NODE": str(tasks), "SLURM_NODEID": str(node)}
 
@@ -154,8 +159,11 @@ class Binding(RankTest):
         pinned = "taskset", "-c", "1"
         self.assertEqual(self.probe(env={**self.env, **open_mpi(0, 1)}, before=pinned)["cpus"], [0, 1])
         self.assertEqual(self.probe(env=self.env, before=pinned)["cpus"], [1])
-        torchrun = {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "2"}
-        self.assertEqual(self.probe(env={**self.env, **torchrun}, before=pinned)["cpus"], [1])
+        self.assertEqual(self.probe(env=self.env, before=pinned + torchrun(0, 2))["cpus"], [1])
+
+    def test_torchrun_inside_a_rank_stays_on_its_cores(self):
+        found = self.probe(env={**self.env, **open_mpi(1, 2)}, before=[YOKE, "run", *torchrun(0, 2)])
+        self.assertEqual(found["cpus"], [1])
 
     def test_it_stays_in_the_cgroup(self):
         env = self.pretend(machine([""], cores=2, allowed="0x2"), really_bind=True)
@@ -237,6 +245,18 @@ class Gpus(RankTest):
     def test_a_rank_that_is_placed_twice_keeps_its_share(self):
         found = self.probe(env={**self.env, **visible(4), **open_mpi(1, 2)}, before=[YOKE, "run", "--all-gpus"])
         self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
+
+    def test_a_rank_that_was_numbered_by_hand_keeps_its_share(self):
+        outer = YOKE, "run", "--local-rank=1", "--local-size=2", "--all-gpus"
+        for launcher in {}, {"FLUX_TASK_LOCAL_ID": "1"}:
+            found = self.probe(env={**self.env, **visible(4), **launcher}, before=outer)
+            self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
+
+    def test_a_launcher_inside_a_rank_divides_its_gpus_even_with_the_same_numbers(self):
+        for rank, wanted in enumerate([1, 3]):
+            found = self.probe(env={**self.env, **visible(4), **open_mpi(0, 2)},
+                               before=[YOKE, "run", *torchrun(rank, 2)])
+            self.assertEqual(found["CUDA_VISIBLE_DEVICES"], uuid(wanted))
 
     def test_gpus_that_the_launcher_gave_are_kept(self):
         self.assertEqual([self.exported(rank, 4, listed=str(rank)) for rank in range(4)], [[uuid(i)] for i in range(4)])

@@ -105,7 +105,8 @@ TEST_IN_CHILD(binding_again_keeps_or_replaces_the_placement) {
     assert_int_equal(bind_as(3, 4), 2);
     assert_int_equal(bind_as(3, 4), 2);
     assert_int_equal(bind_as(1, 4), 3);
-    assert_ok(yoke_bind_rank(-1, -1, NULL));
+    assert_int_equal(bind_as(-1, -1), 3);
+    assert_ok(yoke_bind_rank(0, 1, NULL));
     assert_int_equal(yoke_device_count(fixture_team((yoke_options){0})), 4);
 }
 
