@@ -1,6 +1,7 @@
 #include "rank/visible.h"
 
 #include "base/text.h"
+#include "topology/machine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,13 +26,24 @@ static text find_entry(int32_t ordinal) {
     return (text){NULL, 0};
 }
 
+/* No driver answered, and the bus has no GPU. A list is then only a leftover from an image or a profile. */
+static bool machine_lacks_gpus(const visible_gpus *v) {
+    hwloc_topology_t const topology = v->why_none.code == 0 ? machine_with_devices(NULL) : NULL;
+    return topology && locality_list_gpus(topology, NULL, 0) == 0;
+}
+
 /* The driver ends the list in silence at the first entry that it does not know, and the ranks would then crowd onto
  * the GPUs before it. */
 static bool check_list(const visible_gpus *v, int32_t seen, failure *why) {
     const text entry = find_entry(seen);
-    if (!entry.start)
+    if (!entry.start || (seen == 0 && machine_lacks_gpus(v)))
         return true;
     const text_shown list = text_quote(text_of(getenv(VARIABLE)));
+    if (seen > 0 && text_starts_with(entry, "MIG-"))
+        return FAIL(why, YOKE_E_NO_DEVICE,
+                    VARIABLE " is %s, but the GPU %s is unknown, or the driver shows a process only one MIG instance; "
+                             "give each rank a list with just its own",
+                    list.string, text_quote(entry).string);
     if (seen == 0)
         return FAIL(why, YOKE_E_NO_DEVICE,
                     VARIABLE " is %s, but the GPU %s is unknown (set it to -1 to run without one): %s", list.string,

@@ -12,7 +12,8 @@ typedef struct visible_gpus {
     failure why_none;
 } visible_gpus;
 
-/* Having no GPU is no failure, unless the variable names one. After a failure, it holds those found so far. */
+/* Having no GPU is no failure, unless the variable names one and the machine has a driver or a GPU. After a failure, it
+ * holds those found so far. */
 bool visible_read(visible_gpus *v, failure *why);
 
 /* Sets the variable to the chosen indices' GPUs, and after them the rest if `all`. With no GPU it stays as it is. */

@@ -155,6 +155,15 @@ class Binding(RankTest):
             self.assertEqual((found["cpus"], found["CUDA_VISIBLE_DEVICES"]), ([cpu], ""))
             self.assertIn(f"GPUs none, CPUs {cpu}, NUMA nodes 0 [no GPU: ", found["report"])
 
+    def test_with_no_driver_a_list_of_gpus_is_an_error_only_where_there_are_some(self):
+        self.save("not a library", "libcuda.so.1")
+        env = {**self.env, **open_mpi(1, 2), "LD_LIBRARY_PATH": str(self.folder), "CUDA_VISIBLE_DEVICES": "0"}
+        found = self.probe(env=env)
+        self.assertEqual((found["cpus"], found["CUDA_VISIBLE_DEVICES"]), ([1], "0"))
+        self.assertIn("[no GPU: ", found["report"])
+        result = self.run_program(YOKE, "run", "true", env={**env, **self.pretend(machine([gpu(0)]))}, status=1)
+        self.assertRegex(result.stderr, "there is no NVIDIA driver|this build of yoke is CPU-only")
+
     def test_a_launchers_mask_is_replaced_and_a_users_is_kept(self):
         pinned = "taskset", "-c", "1"
         self.assertEqual(self.probe(env={**self.env, **open_mpi(0, 1)}, before=pinned)["cpus"], [0, 1])
@@ -228,6 +237,10 @@ class Gpus(RankTest):
         for listed, unknown in ("0,7,1", "7"), ("4", "4"), ("1,GPU-ffff", "GPU-ffff"), ("1,1", "1"), ("all", "all"):
             result = self.run_program(YOKE, "run", "true", env=visible(4, listed), status=1)
             self.assertIn(f'CUDA_VISIBLE_DEVICES is "{listed}", but the GPU "{unknown}" is unknown', result.stderr)
+
+    def test_a_mig_instance_that_the_driver_does_not_show_is_explained(self):
+        result = self.run_program(YOKE, "run", "true", env=visible(1, "MIG-5a00,MIG-5a01"), status=1)
+        self.assertRegex(result.stderr, '"MIG-5a01" is unknown, or .* only one MIG instance')
 
     def test_all_gpus_can_stay_visible_with_mine_first(self):
         self.assertEqual(self.exported(3, 4, "--all-gpus"), [uuid(2), uuid(0), uuid(1), uuid(3)])
