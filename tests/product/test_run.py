@@ -124,6 +124,10 @@ class Program(RankTest):
         self.assertIn('"no-such\\x1b": No such file', self.run_program(YOKE, "run", "no-such\x1b", status=127).stderr)
         self.assertIn("Permission denied", self.run_program(YOKE, "run", self.save("", "data"), status=126).stderr)
 
+    def test_no_library_is_taken_from_the_current_folder(self):
+        self.save("not a library", "libc.so.6")
+        self.run_program(YOKE, "run", "true", env={"LD_LIBRARY_PATH": None})
+
     def test_bad_usage_is_named(self):
         for options, words in [([], "a program is needed"), (["--from=x", "true"], "--from needs --plan"),
                                (["--json", "true"], "--json needs --plan"), (["--plan=0"], "the least is 1"),
