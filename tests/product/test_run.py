@@ -41,6 +41,11 @@ def open_mpi(rank, size):
     return {"OMPI_COMM_WORLD_LOCAL_RANK": str(rank), "OMPI_COMM_WORLD_LOCAL_SIZE": str(size)}
 
 
+def torchrun(rank, size):
+    """As a command, since it comes between two others."""
+    return "env", f"LOCAL_RANK={rank}", f"LOCAL_WORLD_SIZE={size}"
+
+
 def slurm(rank, tasks, node=0):
     return {"SLURM_LOCALID": str(rank), "SLURM_STEP_TASKS_PER_NODE": str(tasks), "SLURM_NODEID": str(node)}
 
@@ -119,6 +124,10 @@ class Program(RankTest):
         self.assertIn('"no-such\\x1b": No such file', self.run_program(YOKE, "run", "no-such\x1b", status=127).stderr)
         self.assertIn("Permission denied", self.run_program(YOKE, "run", self.save("", "data"), status=126).stderr)
 
+    def test_no_library_is_taken_from_the_current_folder(self):
+        self.save("not a library", "libc.so.6")
+        self.run_program(YOKE, "run", "true", env={"LD_LIBRARY_PATH": None})
+
     def test_bad_usage_is_named(self):
         for options, words in [([], "a program is needed"), (["--from=x", "true"], "--from needs --plan"),
                                (["--json", "true"], "--json needs --plan"), (["--plan=0"], "the least is 1"),
@@ -150,12 +159,24 @@ class Binding(RankTest):
             self.assertEqual((found["cpus"], found["CUDA_VISIBLE_DEVICES"]), ([cpu], ""))
             self.assertIn(f"GPUs none, CPUs {cpu}, NUMA nodes 0 [no GPU: ", found["report"])
 
+    def test_with_no_driver_a_list_of_gpus_is_an_error_only_where_there_are_some(self):
+        self.save("not a library", "libcuda.so.1")
+        env = {**self.env, **open_mpi(1, 2), "LD_LIBRARY_PATH": str(self.folder), "CUDA_VISIBLE_DEVICES": "0"}
+        found = self.probe(env=env)
+        self.assertEqual((found["cpus"], found["CUDA_VISIBLE_DEVICES"]), ([1], "0"))
+        self.assertIn("[no GPU: ", found["report"])
+        result = self.run_program(YOKE, "run", "true", env={**env, **self.pretend(machine([gpu(0)]))}, status=1)
+        self.assertRegex(result.stderr, "there is no NVIDIA driver|this build of yoke is CPU-only")
+
     def test_a_launchers_mask_is_replaced_and_a_users_is_kept(self):
         pinned = "taskset", "-c", "1"
         self.assertEqual(self.probe(env={**self.env, **open_mpi(0, 1)}, before=pinned)["cpus"], [0, 1])
         self.assertEqual(self.probe(env=self.env, before=pinned)["cpus"], [1])
-        torchrun = {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "2"}
-        self.assertEqual(self.probe(env={**self.env, **torchrun}, before=pinned)["cpus"], [1])
+        self.assertEqual(self.probe(env=self.env, before=pinned + torchrun(0, 2))["cpus"], [1])
+
+    def test_torchrun_inside_a_rank_stays_on_its_cores(self):
+        found = self.probe(env={**self.env, **open_mpi(1, 2)}, before=[YOKE, "run", *torchrun(0, 2)])
+        self.assertEqual(found["cpus"], [1])
 
     def test_it_stays_in_the_cgroup(self):
         env = self.pretend(machine([""], cores=2, allowed="0x2"), really_bind=True)
@@ -221,6 +242,10 @@ class Gpus(RankTest):
             result = self.run_program(YOKE, "run", "true", env=visible(4, listed), status=1)
             self.assertIn(f'CUDA_VISIBLE_DEVICES is "{listed}", but the GPU "{unknown}" is unknown', result.stderr)
 
+    def test_a_mig_instance_that_the_driver_does_not_show_is_explained(self):
+        result = self.run_program(YOKE, "run", "true", env=visible(1, "MIG-5a00,MIG-5a01"), status=1)
+        self.assertRegex(result.stderr, '"MIG-5a01" is unknown, or .* only one MIG instance')
+
     def test_all_gpus_can_stay_visible_with_mine_first(self):
         self.assertEqual(self.exported(3, 4, "--all-gpus"), [uuid(2), uuid(0), uuid(1), uuid(3)])
         self.assertEqual(self.exported(0, 2, "--all-gpus", listed="0,1"), [uuid(1), uuid(0)])
@@ -238,14 +263,36 @@ class Gpus(RankTest):
         found = self.probe(env={**self.env, **visible(4), **open_mpi(1, 2)}, before=[YOKE, "run", "--all-gpus"])
         self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
 
+    def test_a_rank_that_was_numbered_by_hand_keeps_its_share(self):
+        outer = YOKE, "run", "--local-rank=1", "--local-size=2", "--all-gpus"
+        for launcher in {}, {"FLUX_TASK_LOCAL_ID": "1"}:
+            found = self.probe(env={**self.env, **visible(4), **launcher}, before=outer)
+            self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
+
+    def test_a_launcher_inside_a_rank_divides_its_gpus_even_with_the_same_numbers(self):
+        for rank, wanted in enumerate([1, 3]):
+            found = self.probe(env={**self.env, **visible(4), **open_mpi(0, 2)},
+                               before=[YOKE, "run", *torchrun(rank, 2)])
+            self.assertEqual(found["CUDA_VISIBLE_DEVICES"], uuid(wanted))
+
     def test_gpus_that_the_launcher_gave_are_kept(self):
         self.assertEqual([self.exported(rank, 4, listed=str(rank)) for rank in range(4)], [[uuid(i)] for i in range(4)])
-        for told in {"SLURM_GPUS_PER_TASK": "2"}, {"SLURM_GPUS_ON_NODE": "4"}:
+        for told, cpus in [({"SLURM_GPUS_PER_TASK": "2"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_PER_TASK": "2", "SLURM_GPU_BIND": "verbose,per_task:2"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_PER_TASK": "a100:2", "SLURM_GPUS_ON_NODE": "4"}, "4-7,12-15"),
+                           ({"SLURM_GPUS_ON_NODE": "4"}, "4-5,12-13")]:
             found = self.probe(env={**self.env, **visible(4, "0,2"), **slurm(0, 2), **told})
             self.assertEqual(found["CUDA_VISIBLE_DEVICES"], f"{uuid(0)},{uuid(2)}")
-            self.assertIn("CPUs 4-7,12-15, NUMA nodes 1", found["report"])
+            self.assertIn(f"CPUs {cpus}, NUMA nodes 1", found["report"])
         unbound = self.probe(env={**self.env, **visible(4), **slurm(0, 2), "SLURM_GPUS_PER_TASK": "2"})
         self.assertEqual(unbound["CUDA_VISIBLE_DEVICES"], f"{uuid(1)},{uuid(3)}")
+
+    def test_ranks_that_slurm_put_on_one_board_get_different_cores(self):
+        for listed, told in [("0", {"SLURM_GPUS_ON_NODE": "4"}), ("MIG-5a00", {"SLURM_GPUS_PER_TASK": "1"}),
+                             ("0", {"SLURM_GPUS_PER_TASK": "1", "SLURM_GPU_BIND": "closest"})]:
+            for rank in range(4):
+                found = self.probe(env={**self.env, **visible(4, listed), **slurm(rank, 4), **told})
+                self.assertIn(f"CPUs {4 + rank},{12 + rank}, NUMA nodes 1", found["report"])
 
     @needs_two_cpus
     def test_a_rank_runs_beside_its_gpu(self):
