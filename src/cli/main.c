@@ -19,6 +19,7 @@ static exit_status help_main(arguments given);
 
 static const command commands[] = {
     {"devices", "List the devices that a team would use", devices_main},
+    {"doctor", "Examine the driver, the GPUs and the links between them", doctor_main},
     {"bench", "Measure yoke against the hardware and hand-written code", bench_main, .starts_program = true},
     {"run", "Run a program as one rank, on its own GPUs, cores and memory", run_main, .starts_program = true},
     {"topo", "Draw how the GPUs are joined to the CPUs and memory", topo_main},

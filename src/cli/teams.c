@@ -13,8 +13,7 @@ void teams_turn_on_warnings(void) {
     log_is_ours = text_of(getenv("YOKE_LOG")).length == 0 && setenv("YOKE_LOG", "warn", true) == 0;
 }
 
-/* Every yoke_open would repeat the warnings of the first. */
-static void end_warnings(void) {
+void teams_end_warnings(void) {
     if (log_is_ours)
         (void)setenv("YOKE_LOG", "off", true);
     log_is_ours = false;
@@ -29,16 +28,15 @@ bool teams_open(yoke_team **team, const char *devices, size_t copy_threads) {
     return teams_check(yoke_open(team, &options));
 }
 
-/* The library's message, in the terms of someone who made no call. */
-static const char *last_cause(void) {
+const char *teams_last_cause(void) {
     const char *const message = yoke_last_error(), *const colon = strstr(message, ": ");
     return colon ? colon + strlen(": ") : message;
 }
 
 exit_status teams_refuse(void) {
     static const char field[] = "options.devices";
-    const bool names_field = strncmp(last_cause(), field, strlen(field)) == 0;
-    console_fail("%s%s", names_field ? "--devices" : "", last_cause() + (names_field ? strlen(field) : 0));
+    const bool names_field = strncmp(teams_last_cause(), field, strlen(field)) == 0;
+    console_fail("%s%s", names_field ? "--devices" : "", teams_last_cause() + (names_field ? strlen(field) : 0));
     return yoke_last_status() == YOKE_E_ARGUMENT ? EXIT_MISUSED : EXIT_FAILED;
 }
 
@@ -49,7 +47,7 @@ static void explain_cpu(chosen_team *chosen, const char *list) {
     const char *reason = "the CPU was asked for";
     yoke_team *team = NULL;
     if (wanted.length == 0 || text_is(wanted, "auto"))
-        reason = yoke_open(&team, &gpus) == YOKE_OK ? "the GPUs were busy a moment ago; try again" : last_cause();
+        reason = yoke_open(&team, &gpus) == YOKE_OK ? "the GPUs were busy a moment ago; try again" : teams_last_cause();
     (void)snprintf(chosen->why_no_gpu, sizeof chosen->why_no_gpu, "%s", reason);
     yoke_close(team);
 }
@@ -59,7 +57,7 @@ exit_status teams_choose(chosen_team *chosen, const char *list) {
     *chosen = (chosen_team){0};
     if (yoke_open(&chosen->team, &options) != YOKE_OK)
         return teams_refuse();
-    end_warnings();
+    teams_end_warnings();
 
     chosen->count = yoke_device_count(chosen->team);
     chosen->devices = console_reallocate(NULL, (size_t)chosen->count, sizeof *chosen->devices);

@@ -13,6 +13,12 @@
 /* Sets YOKE_LOG to warn if it is unset, so that a misspelt variable is reported. Call it before any thread starts. */
 void teams_turn_on_warnings(void);
 
+/* Undoes that. Every yoke_open would repeat the warnings of the first. */
+void teams_end_warnings(void);
+
+/* The library's last message, in the terms of someone who made no call. */
+const char *teams_last_cause(void);
+
 /* Complains of a failure that the library reported. Returns whether there was none. */
 bool teams_check(yoke_status status);
 

@@ -39,6 +39,12 @@ void sim_hold(int gpu, bool held) {
     pthread_cond_broadcast(&sim.changed);
 }
 
+/* Only the command asks for this, and by name, so it is not among the entry points. */
+CUresult cuDriverGetVersion(int *version) {
+    *version = CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetCount(int *count) {
     ENTER(0);
     *count = sim.gpu_count;

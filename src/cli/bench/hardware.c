@@ -2,12 +2,10 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
-#include "cli/bench/loader.h"
 #include "cli/console.h"
 #include "cli/document.h"
 #include "cli/table.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,30 +77,13 @@ static void list_gpus(hardware *machine) {
     }
 }
 
-/* The release is in the name of the driver's file, which a container has even where /proc/driver is missing. */
-static void find_driver(hardware *machine) {
-    static const char stem[] = "/libcuda.so.";
-    void *const address = loader_find_in_driver("cuDriverGetVersion");
-    int (*get_version)(int *), version;
-    memcpy(&get_version, &address, sizeof get_version);
-    if (!get_version || get_version(&version) != 0)
-        return;
-    (void)snprintf(machine->cuda, sizeof machine->cuda, "%d.%d", version / 1000, version % 1000 / 10);
-
-    Dl_info library;
-    char path[PATH_MAX];
-    const char *const name = dladdr(address, &library) && realpath(library.dli_fname, path) ? strstr(path, stem) : NULL;
-    if (name && strchr(name + strlen(stem), '.'))
-        (void)snprintf(machine->driver, sizeof machine->driver, "%.31s", name + strlen(stem));
-}
-
 exit_status hardware_open(hardware *machine, const char *list) {
     const exit_status status = teams_choose(&machine->chosen, list);
     if (status != EXIT_DONE)
         return status;
     if (teams_has_gpus(&machine->chosen)) {
         list_gpus(machine);
-        find_driver(machine);
+        machine->versions = nvidia_read_versions();
     }
     return find_host(machine) ? EXIT_DONE : EXIT_FAILED;
 }
@@ -123,8 +104,8 @@ void hardware_print(const hardware *machine) {
             table_add(&t, "%s, %s, %d copy threads", d->name, text_show_bytes(d->memory_total).string, d->copy_threads);
         }
         table_add(&t, "Driver");
-        table_add(&t, "%s, for CUDA %s", *machine->driver ? machine->driver : "unknown",
-                  *machine->cuda ? machine->cuda : "unknown");
+        table_add(&t, "%s, for CUDA %s", *machine->versions.driver ? machine->versions.driver : "unknown",
+                  *machine->versions.cuda ? machine->versions.cuda : "unknown");
     } else {
         table_add_row(&t, (const char *[]){"No GPU", machine->chosen.why_no_gpu});
     }
@@ -137,8 +118,8 @@ json_t *hardware_describe(const hardware *machine) {
     json_object_set_new(object, "cpu", document_text(machine->cpu));
     json_object_set_new(object, "cores", json_integer(machine->cores));
     json_object_set_new(object, "memory_total", json_integer((json_int_t)machine->memory_total));
-    json_object_set_new(object, "driver", document_text(machine->driver));
-    json_object_set_new(object, "cuda", document_text(machine->cuda));
+    json_object_set_new(object, "driver", document_text(machine->versions.driver));
+    json_object_set_new(object, "cuda", document_text(machine->versions.cuda));
     json_object_set_new(object, "devices", teams_describe(&machine->chosen));
     json_object_set_new(object, "why_no_gpu", document_text(machine->chosen.why_no_gpu));
     return object;

@@ -2,6 +2,7 @@
 #ifndef YOKE_CLI_BENCH_HARDWARE_H
 #define YOKE_CLI_BENCH_HARDWARE_H
 
+#include "cli/nvidia.h"
 #include "cli/teams.h"
 
 typedef struct hardware {
@@ -11,7 +12,7 @@ typedef struct hardware {
     char cpu[128];
     int32_t cores;                    /* that this process may use */
     size_t memory_total, memory_free; /* of the host, within the limit of a container or a batch system */
-    char driver[32], cuda[32];        /* versions; "" if they are not known */
+    nvidia_versions versions;
 } hardware;
 
 /* Opens the team. `list` is the value of --devices, or NULL. Close it after a failure too. */

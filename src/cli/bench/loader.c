@@ -1,25 +1,17 @@
 #include "cli/bench/loader.h"
 
+#include "cli/nvidia.h"
 #include "cli/self.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
-
-void *loader_find_in_driver(const char *name) {
-    void *const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    if (!driver)
-        return NULL;
-    void *const address = dlsym(driver, name);
-    dlclose(driver);
-    return address;
-}
 
 /* The module is never closed, since the CUDA runtime in it cleans up at exit. */
 static const char *open_module(const cuda_module **module) {
     static char reason[PATH_MAX + 256];
     char path[PATH_MAX];
     /* A stand-in for the driver may serve the library well, and still be unable to serve the CUDA runtime. */
-    if (!loader_find_in_driver("cuLibraryLoadData"))
+    if (!nvidia_find("cuLibraryLoadData"))
         return "this driver cannot load GPU code, since it lacks cuLibraryLoadData";
     if (!self_find(path, "bench_cuda.so"))
         return "the benchmarks' GPU code cannot be found";

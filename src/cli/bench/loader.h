@@ -4,9 +4,6 @@
 
 #include "cli/bench/cuda/module.h"
 
-/* A function of the driver that a team has already loaded, or NULL. */
-void *loader_find_in_driver(const char *name);
-
 /* Call it with a team of GPUs open. If it returns NULL, *why_not is a reason that lasts until the next call. */
 const cuda_module *loader_open_module(const char **why_not);
 

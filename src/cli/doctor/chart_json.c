@@ -1,0 +1,70 @@
+#include "cli/doctor/chart.h"
+#include "cli/document.h"
+
+/* Rises when a key goes or changes its meaning. New keys leave it alone. */
+enum { JSON_FORMAT = 1 };
+
+/* The records use 0 for what is not known. */
+static json_t *describe_count(size_t count) {
+    return count > 0 ? json_integer((json_int_t)count) : json_null();
+}
+
+static json_t *describe_rate(double rate) {
+    return rate > 0 ? document_number(rate) : json_null();
+}
+
+static json_t *describe_driver(const driver_record *driver) {
+    return json_pack("{sb sb so so}", "present", driver->present, "usable", checkup_is_well(&driver->outcome),
+                     "version", document_text(driver->versions.driver), "cuda", document_text(driver->versions.cuda));
+}
+
+static json_t *describe_rates(host_rates rates) {
+    return json_pack("{so so}", "in", describe_rate(rates.in), "out", describe_rate(rates.out));
+}
+
+static json_t *describe_slot(const pci_slot *slot) {
+    json_t *const object = json_object();
+    json_object_set_new(object, "generation", describe_count((size_t)slot->generation));
+    json_object_set_new(object, "max_generation", describe_count((size_t)slot->max_generation));
+    json_object_set_new(object, "width", describe_count((size_t)slot->width));
+    json_object_set_new(object, "max_width", describe_count((size_t)slot->max_width));
+    return object;
+}
+
+static json_t *describe_gpu(const gpu_record *gpu) {
+    json_t *const object = json_pack("{si sb}", "ordinal", gpu->ordinal, "usable", checkup_is_well(&gpu->outcome));
+    json_object_set_new(object, "name", document_text(gpu->identity.name));
+    json_object_set_new(object, "bus_id", document_text(gpu->identity.bus_id));
+    json_object_set_new(object, "memory_total", describe_count(gpu->memory_total));
+    json_object_set_new(object, "memory_free",
+                        document_index(gpu->memory_total > 0 ? (json_int_t)gpu->memory_free : -1));
+    json_object_set_new(object, "pinned", describe_rates(gpu->pinned));
+    json_object_set_new(object, "pageable", describe_rates(gpu->pageable));
+    json_object_set_new(object, "pcie", describe_slot(&gpu->slot));
+    json_object_set_new(object, "iommu", document_text(pci_name_iommu(gpu->slot.iommu)));
+    return object;
+}
+
+static json_t *describe_link(const link_record *link) {
+    return json_pack("{si si ss so sb so}", "from", link->from, "to", link->to, "state", checkup_name_link(link),
+                     "promised", link->reached ? json_boolean(link->promised) : json_null(), "proved",
+                     checkup_is_proved(link), "rate", describe_rate(link->rate));
+}
+
+static json_t *describe_finding(const finding *f) {
+    return json_pack("{sb so so so so}", "fault", f->fault, "gpu", document_index(f->gpu), "peer",
+                     document_index(f->peer), "problem", document_text(f->problem), "advice", document_text(f->advice));
+}
+
+void chart_print_json(const checkup *c, const diagnosis *d) {
+    json_t *const gpus = json_array(), *const links = json_array(), *const findings = json_array();
+    for (int32_t i = 0; i < c->driver.gpu_count; i++)
+        json_array_append_new(gpus, describe_gpu(&c->gpus[i]));
+    for (size_t i = 0; i < c->link_count; i++)
+        json_array_append_new(links, describe_link(&c->links[i]));
+    for (size_t i = 0; i < d->count; i++)
+        json_array_append_new(findings, describe_finding(&d->findings[i]));
+    document_print(json_pack("{si ss sb so so so so}", "format", JSON_FORMAT, "version", yoke_version(), "healthy",
+                             d->faults == 0, "driver", describe_driver(&c->driver), "gpus", gpus, "links", links,
+                             "findings", findings));
+}

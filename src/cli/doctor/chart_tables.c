@@ -1,0 +1,146 @@
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/doctor/chart.h"
+#include "cli/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *or_else(const char *string, const char *fallback) {
+    return string && *string ? string : fallback;
+}
+
+static void print_driver(const driver_record *driver) {
+    table t = {"ll"};
+    table_add_row(&t, (const char *[]){"yoke", yoke_version()});
+    table_add(&t, "Driver");
+    if (driver->present)
+        table_add(&t, "%s, for CUDA %s", or_else(driver->versions.driver, "unknown"),
+                  or_else(driver->versions.cuda, "unknown"));
+    else
+        table_add(&t, "not loaded");
+    table_flush(&t);
+}
+
+static void add_pcie(table *t, int32_t generation, int32_t width) {
+    if (generation > 0 && width > 0)
+        table_add(t, "%d x%d", generation, width);
+    else
+        table_add(t, "-");
+}
+
+static void print_gpus(const checkup *c) {
+    table t = {"rlrrlllll"};
+    table_add_row(&t, (const char *[]){"GPU", "Name", "Memory", "Free", "Bus", "PCIe", "At most", "IOMMU", "State"});
+    for (const gpu_record *gpu = c->gpus; gpu < c->gpus + c->driver.gpu_count; gpu++) {
+        const bool opened = gpu->memory_total > 0;
+        table_add(&t, "%d", gpu->ordinal);
+        table_add(&t, "%s", or_else(gpu->identity.name, "-"));
+        table_add(&t, "%s", opened ? text_show_bytes(gpu->memory_total).string : "-");
+        table_add(&t, "%s", opened ? text_show_bytes(gpu->memory_free).string : "-");
+        table_add(&t, "%s", or_else(gpu->identity.bus_id, "-"));
+        add_pcie(&t, gpu->slot.generation, gpu->slot.width);
+        add_pcie(&t, gpu->slot.max_generation, gpu->slot.max_width);
+        table_add(&t, "%s", or_else(pci_name_iommu(gpu->slot.iommu), "-"));
+        table_add(&t, "%s", checkup_is_well(&gpu->outcome) ? "usable" : "UNUSABLE");
+    }
+    (void)putchar('\n');
+    table_flush(&t);
+}
+
+static void add_rate(table *t, double rate) {
+    if (rate > 0)
+        table_add(t, "%.1f", rate / 1e9);
+    else
+        table_add(t, "-");
+}
+
+static void print_host_links(const checkup *c) {
+    table t = {"rrrrr"};
+    table_add_row(&t, (const char *[]){"GPU", "Pinned in", "Pinned out", "Pageable in", "Pageable out"});
+    for (const gpu_record *gpu = c->gpus; gpu < c->gpus + c->driver.gpu_count; gpu++) {
+        table_add(&t, "%d", gpu->ordinal);
+        add_rate(&t, gpu->pinned.in);
+        add_rate(&t, gpu->pinned.out);
+        add_rate(&t, gpu->pageable.in);
+        add_rate(&t, gpu->pageable.out);
+    }
+    (void)puts("\nHost links, in GB/s:");
+    table_flush(&t);
+}
+
+static void add_link(table *t, const link_record *link) {
+    if (link->rate > 0)
+        table_add(t, "%s %.1f", checkup_name_link(link), link->rate / 1e9);
+    else
+        table_add(t, "%s", checkup_name_link(link));
+}
+
+static void print_peer_links(const checkup *c) {
+    const int32_t count = c->driver.gpu_count;
+    char *const alignment = memset(console_reallocate(NULL, (size_t)count + 2, 1), 'l', (size_t)count + 1);
+    alignment[count + 1] = '\0';
+    table t = {alignment};
+    table_add(&t, "From");
+    for (int32_t to = 0; to < count; to++)
+        table_add(&t, "To %d", to);
+    const link_record *link = c->links;
+    for (int32_t from = 0; from < count; from++) {
+        table_add(&t, "%4d", from);
+        for (int32_t to = 0; to < count; to++)
+            if (to == from)
+                table_add(&t, "-");
+            else
+                add_link(&t, link++);
+    }
+    size_t promised = 0, proved = 0;
+    for (link = c->links; link < c->links + c->link_count; link++) {
+        promised += link->promised;
+        proved += checkup_is_proved(link);
+    }
+    (void)printf("\nPeer links, in GB/s: of %zu, %zu promised and %zu proved. Other rates are through the host.\n",
+                 c->link_count, promised, proved);
+    table_flush(&t);
+    free(alignment);
+}
+
+static void add_subject(table *t, const finding *f) {
+    if (f->peer >= 0)
+        table_add(t, "GPU %d to %d", f->gpu, f->peer);
+    else if (f->gpu >= 0)
+        table_add(t, "GPU %d", f->gpu);
+    else
+        table_add(t, "Driver");
+}
+
+/* One cause often breaks every link, so a run of findings shares its advice. */
+static void print_findings(const diagnosis *d) {
+    table t = {"lll"};
+    for (size_t i = 0; i < d->count; i++) {
+        const finding *const f = &d->findings[i];
+        table_add(&t, "%s", f->fault ? "FAULT" : "Note");
+        add_subject(&t, f);
+        table_add(&t, "%s", f->problem);
+        if (i + 1 == d->count || strcmp(f->advice, f[1].advice) != 0)
+            table_add_row(&t, (const char *[]){"", "Advice", f->advice});
+    }
+    if (d->count > 0)
+        (void)putchar('\n');
+    table_flush(&t);
+    if (d->faults == 0)
+        (void)puts("\nNo fault was found.");
+    else
+        (void)printf("\n%zu %s found.\n", d->faults, d->faults == 1 ? "fault was" : "faults were");
+}
+
+void chart_print_tables(const checkup *c, const diagnosis *d) {
+    print_driver(&c->driver);
+    if (c->driver.gpu_count > 0) {
+        print_gpus(c);
+        print_host_links(c);
+    }
+    if (c->link_count > 0)
+        print_peer_links(c);
+    print_findings(d);
+}

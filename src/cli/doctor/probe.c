@@ -1,0 +1,108 @@
+#include "cli/doctor/probe.h"
+
+#include "cli/console.h"
+#include "cli/doctor/checkup.h"
+#include "cli/doctor/tour.h"
+#include "cli/teams.h"
+
+static yoke_team **gpu_teams; /* by ordinal; NULL until it is opened */
+static int32_t gpu_team_count;
+static yoke_team *link_team; /* the two ends of the link that is being tried */
+
+static bool check(outcome *o, yoke_status status) {
+    if (status != YOKE_OK) {
+        *o = (outcome){AILMENT_FAILED, status};
+        (void)snprintf(o->message, sizeof o->message, "%s", teams_last_cause());
+    }
+    return status == YOKE_OK;
+}
+
+static yoke_status open_team(yoke_team **team, const char *devices) {
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = devices);
+    return yoke_open(team, &options);
+}
+
+/* A context takes far longer to create than a link takes to try, so each GPU keeps a team until the child ends. */
+static yoke_status open_gpu(int32_t ordinal) {
+    char devices[16];
+    for (; gpu_team_count <= ordinal; gpu_team_count++) {
+        gpu_teams = console_reallocate(gpu_teams, (size_t)gpu_team_count + 1, sizeof *gpu_teams);
+        gpu_teams[gpu_team_count] = NULL;
+    }
+    (void)snprintf(devices, sizeof devices, "%d", ordinal);
+    return gpu_teams[ordinal] ? YOKE_OK : open_team(&gpu_teams[ordinal], devices);
+}
+
+/* Asking for a GPU that no machine has starts the driver, or says why not, and touches no GPU that might hang. */
+static yoke_status start_driver(void) {
+    yoke_team *none;
+    return open_team(&none, "2147483647");
+}
+
+void probe_start_driver(void *driver) {
+    driver_record *const d = driver;
+    const yoke_status status = start_driver();
+    teams_end_warnings();
+    d->present = nvidia_find("cuInit") != NULL;
+    d->versions = nvidia_read_versions();
+    d->gpu_count = nvidia_count_gpus();
+    if (d->gpu_count == 0)
+        check(&d->outcome, status);
+}
+
+void probe_identify_gpu(void *gpu) {
+    gpu_record *const g = gpu;
+    (void)start_driver(); /* the child may be a new one */
+    g->identity = nvidia_identify(g->ordinal);
+    g->slot = pci_read(g->identity.bus_id);
+}
+
+void probe_open_gpu(void *gpu) {
+    gpu_record *const g = gpu;
+    yoke_device_info info = {.size = sizeof info};
+    if (check(&g->outcome, open_gpu(g->ordinal)) &&
+        check(&g->outcome, yoke_device_query(gpu_teams[g->ordinal], 0, &info))) {
+        g->memory_total = info.memory_total;
+        g->memory_free = info.memory_free;
+    }
+}
+
+static bool make_tour(outcome *o, yoke_team *team, size_t bytes, bool pinned, tour *made) {
+    if (check(o, tour_make(team, bytes, pinned, made)) && !made->intact)
+        o->ailment = AILMENT_CORRUPTING;
+    return checkup_is_well(o);
+}
+
+void probe_time_host_link(void *gpu) {
+    gpu_record *const g = gpu;
+    tour pageable, pinned;
+    if (make_tour(&g->outcome, gpu_teams[g->ordinal], g->copy_bytes, false, &pageable) &&
+        make_tour(&g->outcome, gpu_teams[g->ordinal], g->copy_bytes, true, &pinned)) {
+        g->slot = pci_read(g->identity.bus_id);
+        g->pageable = (host_rates){pageable.rates[0], pageable.rates[1]};
+        g->pinned = (host_rates){pinned.rates[0], pinned.rates[1]};
+    }
+}
+
+void probe_reach_link(void *link) {
+    link_record *const l = link;
+    char devices[32];
+    (void)snprintf(devices, sizeof devices, "%d,%d", l->from, l->to);
+    yoke_close(link_team);
+    link_team = NULL;
+    l->reached = check(&l->outcome, open_gpu(l->from)) && check(&l->outcome, open_gpu(l->to)) &&
+                 check(&l->outcome, open_team(&link_team, devices));
+    l->promised = l->reached && nvidia_promises_link(l->from, l->to);
+}
+
+void probe_query_link(void *link) {
+    link_record *const l = link;
+    check(&l->outcome, yoke_link_query(link_team, 0, 1, &l->state));
+}
+
+void probe_time_link(void *link) {
+    link_record *const l = link;
+    tour made;
+    if (make_tour(&l->outcome, link_team, l->copy_bytes, true, &made))
+        l->rate = made.rates[1];
+}
