@@ -38,3 +38,9 @@ class ProductTest(unittest.TestCase):
         self.assertEqual(result.returncode, status, f"{command}\n{result.stdout}{result.stderr}")
         self.assertNotIn("simulator: violation", result.stderr)
         return result
+
+    def preload(self, source):
+        """Builds C code whose functions replace a library's, and returns the variables that load it."""
+        (self.folder / "shim.c").write_text(source)
+        self.run_program("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I", SOURCE / "include", "shim.c", "-o", "shim.so")
+        return {"LD_PRELOAD": str(self.folder / "shim.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}

@@ -31,7 +31,7 @@ class Usage(ProductTest):
 
     def test_the_docs_name_every_option(self):
         docs = (SOURCE / "docs" / "command.md").read_text()
-        for command in "devices", "bench":
+        for command in "devices", "doctor", "bench":
             for option in re.findall(r"--[a-z-]+", self.run_program(YOKE, command, "--help").stdout):
                 self.assertIn(option, docs)
 

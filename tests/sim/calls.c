@@ -208,6 +208,8 @@ __attribute__((constructor)) static void power_on(void) {
     const char *const links = getenv("SIM_LINKS"), *const modes = getenv("SIM_MODES");
     if (links)
         sim_wire(links);
+    for (int gpu = 0; getenv("SIM_MOST_PEERS") && gpu < sim.gpu_count; gpu++)
+        sim_configure(gpu)->most_peers = (int)number_in("SIM_MOST_PEERS");
     for (int gpu = 0; modes && modes[gpu]; gpu++) {
         sim_configure(gpu)->taken = modes[gpu] == 'x';
         if (modes[gpu] != '.')
