@@ -5,3 +5,17 @@ foreach(script ${scripts})
   add_test(NAME product-${name} COMMAND Python3::Interpreter -B ${script})
   set_tests_properties(product-${name} PROPERTIES TIMEOUT 300 LABELS product ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+
+if(YOKE_HAS_CUDA)
+  # The benchmarks, with a stand-in for their loader.
+  find_package(OpenMP REQUIRED COMPONENTS C)
+  add_executable(bench-sim simulated_module.c "$<FILTER:$<TARGET_OBJECTS:yoke_bench>,EXCLUDE,/loader\\.c>")
+  target_link_libraries(bench-sim PRIVATE $<TARGET_PROPERTY:yoke_bench,LINK_LIBRARIES>)
+  yoke_use_simulator(bench-sim)
+
+  add_executable(runtime_threads runtime_threads.cu)
+  target_link_libraries(runtime_threads PRIVATE yoke Threads::Threads ${CMAKE_DL_LIBS})
+  add_test(NAME gpu-runtime-threads COMMAND runtime_threads)
+  add_test(NAME gpu-runtime-threads-repeated COMMAND runtime_threads 0,0)
+  set_tests_properties(gpu-runtime-threads gpu-runtime-threads-repeated PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+endif()

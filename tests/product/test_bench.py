@@ -16,7 +16,6 @@ SECTIONS = "main untouched threads copy team latency cpu scaling memory idle".sp
 
 # A yoke_map that leaves its last item undone from the third call on, when the output has already been right twice.
 FAULTY_MAP = """
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <yoke/map.h>
 
@@ -25,6 +24,18 @@ yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, siz
     static int calls;
     __typeof__(yoke_map) *const real = dlsym(RTLD_NEXT, "yoke_map");
     return real(team, kernel, user, count - (++calls >= 3), operands, operand_count, options);
+}
+"""
+
+# A yoke_copy that loses its last byte, in the sixth call: the second timed copy, after the first has been right.
+FAULTY_COPY = """
+#include <dlfcn.h>
+#include <yoke/memory.h>
+
+yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
+    static int calls;
+    __typeof__(yoke_copy) *const real = dlsym(RTLD_NEXT, "yoke_copy");
+    return real(team, to, from, bytes - (++calls == 6));
 }
 """
 
@@ -38,14 +49,18 @@ def sections_of(report):
     return by_name(benchmark["sections"])
 
 
-class Bench(ProductTest):
+class BenchTest(ProductTest):
     def report(self, *options, env=None, command=YOKE):
-        result = self.run_program(command, "bench", "map", "--json", *SMALL, *options, env=env)
+        result = self.run_program(command, "bench", self.benchmark, "--json", *SMALL, *options, env=env)
         self.assertEqual(result.stderr, "")
         return json.loads(result.stdout)
 
     def assert_close(self, found, expected):
         self.assertAlmostEqual(found / expected, 1, places=4)
+
+
+class Map(BenchTest):
+    benchmark = "map"
 
     def test_a_cpu_team_runs_what_it_can_and_says_why_not_the_rest(self):
         report = self.report()
@@ -90,9 +105,7 @@ class Bench(ProductTest):
         self.assertEqual(result.stderr, "")
 
     def test_one_wrong_item_fails_the_run(self):
-        (self.folder / "faulty.c").write_text(FAULTY_MAP)
-        self.run_program("cc", "-shared", "-fPIC", "-I", SOURCE / "include", "faulty.c", "-o", "faulty.so")
-        faulty = {"LD_PRELOAD": str(self.folder / "faulty.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        faulty = self.preload(FAULTY_MAP)
         result = self.run_program(YOKE, "bench", "map", "--json", *SMALL, "--only", "cpu,idle", env=faulty, status=1)
         self.assertIn("wrong results: 1 of 76800", result.stderr)
         self.assertIn("the case yoke of the section cpu", result.stderr)
@@ -146,7 +159,7 @@ class Bench(ProductTest):
     def test_the_help_and_the_docs_list_every_section(self):
         listing = self.run_program(YOKE, "bench", "--help").stdout
         docs = (SOURCE / "docs" / "command.md").read_text()
-        for name in SECTIONS:
+        for name in SECTIONS + "local staged pairs held residual plain".split():
             self.assertIn(f"\n  {name} ", listing)
             self.assertIn(f"\n| `{name}` ", docs)
 
@@ -175,6 +188,84 @@ class Bench(ProductTest):
             self.assertEqual(pageable["ratio"]["of"], "rate")
             self.assert_close(pageable["ratio"]["value"], pinned["value"] / pageable["value"])
             self.assertEqual(pageable["must"], {"at_least": must, "met": pageable["ratio"]["value"] >= must})
+
+
+class Copy(BenchTest):
+    benchmark = "copy"
+
+    def simulate(self, *options, gpus=1, env=None, status=0):
+        """With a stand-in for the GPU code, since the simulator can run none."""
+        return self.run_program(BUILD / "tests" / "bench-sim", "copy", "--size", "300k", "--rounds", "1", *options,
+                                env={**simulated(gpus), **(env or {})}, status=status)
+
+    def rows(self, *options, **machine):
+        sections = sections_of(json.loads(self.simulate("--json", *options, **machine).stdout))
+        return {name: by_name(section["rows"]) for name, section in sections.items()}
+
+    def test_a_cpu_team_skips_every_section(self):
+        reasons = {name: section["why_skipped"] for name, section in sections_of(self.report()).items()}
+        self.assertEqual(reasons, {"local": "it needs a GPU", "staged": "it needs a GPU", "held": "it needs a GPU",
+                                   "pairs": "it needs two GPUs"})
+
+    @needs_cuda
+    def test_each_copy_is_judged_against_its_peer(self):
+        rows = self.rows("--only", "local,staged,pairs")
+        self.assertEqual(rows["pairs"], {})
+        for section, reference, must in ("local", "cuda", 1.05), ("staged", "floor", 1.2):
+            yoke = rows[section]["yoke"]
+            self.assertEqual((yoke["ratio"]["reference"], yoke["must"]["at_most"]), (reference, must))
+            self.assert_close(yoke["ratio"]["value"], yoke["value"] / rows[section][reference]["value"])
+            self.assert_close(yoke["rate"]["value"], (300 << 10) / yoke["value"])
+
+    @needs_cuda
+    def test_every_pair_has_the_drivers_copy_beside_it_unless_its_link_is_broken(self):
+        rows = self.rows("--only", "pairs", gpus=3, env={"SIM_LINKS": "++-,d++,+++"})["pairs"]
+        pairs = [f"{a}-to-{b}" for a in range(3) for b in range(3) if a != b]
+        self.assertEqual(set(rows), {f"{by}-{pair}" for by in ("yoke", "cuda") for pair in pairs} - {"cuda-1-to-0"})
+        self.assertEqual(rows["yoke-2-to-1"]["ratio"]["reference"], "cuda-2-to-1")
+        self.assertIsNone(rows["yoke-1-to-0"]["ratio"])
+
+    @needs_cuda
+    def test_a_held_input_is_not_sent_again(self):
+        for gpus in 1, 3:
+            rows = self.rows("--only", "held", gpus=gpus)["held"]
+            self.assertEqual([rows["sent-while-held"][key] for key in ("value", "unit", "must")],
+                             [0, "B", {"at_most": 0, "met": True}])
+            self.assertEqual(rows["sent-after-release"]["value"], 300 << 10)
+
+    @needs_cuda
+    def test_a_hold_that_keeps_nothing_misses_its_target(self):
+        forgetful = self.preload("int yoke_hold(void) { return 0; }")
+        self.assertRegex(self.simulate("--only", "held", env=forgetful).stdout,
+                         r"\n  sent-while-held +300 KiB +0 bytes +MISSED\n")
+
+    @needs_cuda
+    def test_one_lost_byte_fails_the_run(self):
+        result = self.simulate("--only", "local", env=self.preload(FAULTY_COPY), status=1)
+        self.assertIn("wrong results: 1 of 76800", result.stderr)
+
+
+class Jacobi(BenchTest):
+    benchmark = "jacobi"
+
+    def test_it_reports_one_step_of_the_largest_square_grid(self):
+        sections = sections_of(self.report())
+        self.assertEqual(list(sections), ["residual", "plain"])
+        for section in sections.values():
+            rows = by_name(section["rows"])
+            self.assertEqual(list(rows), ["by-hand", "yoke-one", "yoke-four"])
+            for row in rows.values():
+                self.assert_close(row["value"], statistics.median(row["samples"]))
+                self.assert_close(row["rate"]["value"], 2 * 276 * 276 * 4 / row["value"])
+            four = rows["yoke-four"]
+            self.assert_close(four["ratio"]["value"], four["value"] / rows["by-hand"]["value"])
+
+    def test_stale_halos_fail_the_run(self):
+        idle = self.preload("int yoke_array_exchange(void) { return 0; }")
+        for section in "residual", "plain":
+            result = self.run_program(YOKE, "bench", "jacobi", *SMALL, "--only", section, env=idle, status=1)
+            self.assertIn("wrong results: 60 of 276 rows", result.stderr)
+            self.assertIn(f"the case yoke-four of the section {section}", result.stderr)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yo
 
 add_executable(yoke_bench
   main.c hardware.c loader.c report.c rounds.c
+  copy/copy.c copy/held.c copy/hop.c
+  jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
   map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c)
 set_source_files_properties(map/job.c PROPERTIES COMPILE_OPTIONS "${YOKE_FAST_MATH}")
 target_link_libraries(yoke_bench PRIVATE yoke_cli m ${CMAKE_DL_LIBS})
@@ -21,7 +23,7 @@ else()
 endif()
 
 if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
-  add_library(yoke_bench_cuda MODULE cuda/module.c cuda/map_peer.cu)
+  add_library(yoke_bench_cuda MODULE cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu)
   target_include_directories(yoke_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_options(yoke_bench_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
   set_target_properties(yoke_bench_cuda PROPERTIES

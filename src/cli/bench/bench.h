@@ -20,7 +20,8 @@ typedef enum bench_need {
     NEEDS_NOTHING,
     NEEDS_KERNELS, /* any team, but on GPUs the module too */
     NEEDS_GPU,
-    NEEDS_CUDA /* GPUs and the module */
+    NEEDS_CUDA, /* GPUs and the module */
+    NEEDS_PEERS /* two GPUs or more, and the module */
 } bench_need;
 
 typedef struct bench_section {
@@ -40,5 +41,7 @@ typedef struct benchmark {
 } benchmark;
 
 extern const benchmark map_benchmark;
+extern const benchmark copy_benchmark;
+extern const benchmark jacobi_benchmark;
 
 #endif

@@ -12,7 +12,7 @@
 #include <omp.h>
 #endif
 
-static const benchmark *const benchmarks[] = {&map_benchmark, NULL};
+static const benchmark *const benchmarks[] = {&map_benchmark, &copy_benchmark, &jacobi_benchmark, NULL};
 
 typedef struct request {
     const benchmark *benchmark;
@@ -67,6 +67,8 @@ static bool is_wanted(const request *wanted, size_t section) {
 
 /* NULL if the section can run. */
 static const char *why_skipped(const bench *b, const request *wanted, const bench_section *s) {
+    if (s->needs == NEEDS_PEERS)
+        return b->machine.gpu_count < 2 ? "it needs two GPUs" : wanted->why_no_cuda;
     if (teams_has_gpus(&b->machine.chosen))
         return s->needs == NEEDS_KERNELS || s->needs == NEEDS_CUDA ? wanted->why_no_cuda : NULL;
     return s->needs == NEEDS_GPU || s->needs == NEEDS_CUDA ? "it needs a GPU" : NULL;

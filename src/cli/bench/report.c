@@ -13,9 +13,13 @@ static bool meets(const report_row *row, double bound) {
     return row->target.share ? judged >= bound : judged <= bound;
 }
 
-static json_t *describe_bound(const report_row *row, double bound) {
-    return bound > 0 ? json_pack("{sf sb}", row->target.share ? "at_least" : "at_most", bound, "met", meets(row, bound))
-                     : json_null();
+static bool has_must(const report_row *row) {
+    return row->target.must > 0 || row->target.must_be_zero;
+}
+
+static json_t *describe_bound(const report_row *row, bool exists, double bound) {
+    return exists ? json_pack("{sf sb}", row->target.share ? "at_least" : "at_most", bound, "met", meets(row, bound))
+                  : json_null();
 }
 
 static json_t *describe_row(const report_row *row) {
@@ -37,8 +41,8 @@ static json_t *describe_row(const report_row *row) {
     json_object_set_new(object, "samples", samples);
     json_object_set_new(object, "rate", rate);
     json_object_set_new(object, "ratio", ratio);
-    json_object_set_new(object, "must", describe_bound(row, row->target.must));
-    json_object_set_new(object, "aim", describe_bound(row, row->target.aim));
+    json_object_set_new(object, "must", describe_bound(row, has_must(row), row->target.must));
+    json_object_set_new(object, "aim", describe_bound(row, row->target.aim > 0, row->target.aim));
     return object;
 }
 
@@ -65,9 +69,9 @@ static void add_rate(table *t, const report_row *row) {
         table_add(t, "%s", "");
 }
 
-/* A ratio or a bound, as the row is judged; blank if it is 0. */
-static void add_judged(table *t, const report_row *row, double number) {
-    if (number == 0)
+/* A ratio or a bound, as the row is judged. */
+static void add_judged(table *t, const report_row *row, bool exists, double number) {
+    if (!exists)
         table_add(t, "%s", "");
     else if (!row->target.reference)
         add_quantity(t, row->unit, number);
@@ -80,7 +84,7 @@ static void add_judged(table *t, const report_row *row, double number) {
 static const char *verdict(const report_row *row) {
     if (row->target.aim > 0 && meets(row, row->target.aim))
         return "aim met";
-    if (row->target.must > 0)
+    if (has_must(row))
         return meets(row, row->target.must) ? "met" : "MISSED";
     return "";
 }
@@ -91,10 +95,10 @@ static void tabulate_row(table *t, const report_row *row) {
     table_add(t, "%s", row->name);
     add_quantity(t, row->unit, row->value);
     add_rate(t, row);
-    add_judged(t, row, row->target.reference ? row->ratio : 0);
+    add_judged(t, row, row->target.reference != NULL, row->ratio);
     table_add(t, "%s", row->target.reference ? row->target.reference : "");
-    add_judged(t, row, row->target.must);
-    add_judged(t, row, row->target.aim);
+    add_judged(t, row, has_must(row), row->target.must);
+    add_judged(t, row, row->target.aim > 0, row->target.aim);
     table_add(t, "%s", verdict(row));
 }
 

@@ -11,7 +11,8 @@ typedef enum report_unit { UNIT_SECONDS, UNIT_BYTES, UNIT_CORES } report_unit;
 typedef struct report_target {
     const char *reference; /* another row of the section, or NULL */
     double must, aim;
-    bool share; /* the ratio is of rates, and so higher is better; else it is of times for equal work */
+    bool share;        /* the ratio is of rates, and so higher is better; else it is of times for equal work */
+    bool must_be_zero; /* the one way to make 0 a bound */
 } report_target;
 
 typedef struct report_row {

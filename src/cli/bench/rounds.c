@@ -25,6 +25,10 @@ void rounds_pause(double seconds) {
         continue;
 }
 
+bool rounds_check_cuda(const char *error) {
+    return !error || console_fail("the hand-written CUDA code failed: %s", error);
+}
+
 static int compare_numbers(const void *left, const void *right) {
     const double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);

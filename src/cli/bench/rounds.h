@@ -38,6 +38,9 @@ bool rounds_compare(bench *b, rounds_case *cases, size_t count);
 bool rounds_measure(const bench *b, rounds_case *cases, size_t count);
 void rounds_report(bench *b, const rounds_case *cases, size_t count);
 
+/* Complains of an error that the module returned. Returns whether there was none. */
+bool rounds_check_cuda(const char *error);
+
 /* Both in seconds. */
 double rounds_read_clock(clockid_t clock);
 void rounds_pause(double seconds);

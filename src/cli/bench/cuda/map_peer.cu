@@ -1,16 +1,9 @@
 /* What people write in place of yoke_map, on the runtime API and one host thread. */
 #include "cli/bench/cuda/module.h"
+#include "cli/bench/cuda/try.h"
 #include "cli/bench/map/gaussian.h"
 
 #include <cstdlib>
-
-/* No step owns anything that closing the peer would miss, so each may return at once. */
-#define TRY(call)                                                                                                      \
-    do {                                                                                                               \
-        const cudaError_t result = (call);                                                                             \
-        if (result != cudaSuccess)                                                                                     \
-            return cudaGetErrorString(result);                                                                         \
-    } while (0)
 
 enum { STREAMS = 8, BLOCK_THREADS = 256, ALIGNED_FLOATS = 1024 };
 

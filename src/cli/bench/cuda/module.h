@@ -33,9 +33,27 @@ typedef struct map_peer_table {
 
 extern const map_peer_table map_peer_functions;
 
+/* cudaMemcpyAsync within a GPU or cudaMemcpyPeerAsync between two, and a wait. */
+typedef const char *copy_peer_fn(void *to, int32_t to_gpu, const void *from, int32_t from_gpu, size_t bytes);
+copy_peer_fn copy_peer_run;
+
+/* The job of `yoke bench jacobi`. */
+struct sweep;
+
+typedef struct jacobi_peer_table {
+    yoke_chunk_fn run_chunk; /* for yoke_map */
+
+    /* Launches the kernel and waits. If the sweep has a residual, it is cleared first and read back afterwards. */
+    const char *(*step)(int32_t gpu, const struct sweep *s, float *residual);
+} jacobi_peer_table;
+
+extern const jacobi_peer_table jacobi_peer_functions;
+
 typedef struct cuda_module {
     size_t size;
     const map_peer_table *map;
+    copy_peer_fn *copy;
+    const jacobi_peer_table *jacobi;
 } cuda_module;
 
 #ifdef __cplusplus

@@ -18,6 +18,14 @@ typedef struct trial {
     void *on_device; /* for the copies */
 } trial;
 
+static inline size_t methods_bytes_of(const trial *t) {
+    return t->count * sizeof(float);
+}
+
+/* What comes before and after any copy of x to on_device. */
+bool methods_spoil_device(void *subject);
+bool methods_check_device(void *subject);
+
 extern const rounds_method by_yoke, by_openmp, by_copy_run_copy, by_streams, by_floor, by_copy_in, by_copy_out;
 
 /* yoke_map into pages that nothing has touched. The trial's y starts as NULL; call the function when it is over. */
