@@ -28,3 +28,16 @@ find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   yoke_add_example(jacobi_mpi MPI::MPI_C)
 endif()
+
+# Fast maths would reorder the sums, and the solver is compared bit for bit.
+block()
+  unset(YOKE_FAST_MATH)
+  yoke_add_example(jacobi)
+endblock()
+
+# CMake's own target gives OpenMP's flag only to the C compiler.
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_library(example_openmp INTERFACE)
+target_link_libraries(example_openmp INTERFACE OpenMP::OpenMP_C)
+target_compile_options(example_openmp INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_C_FLAGS}>)
+yoke_add_example(openmp_peer example_openmp)

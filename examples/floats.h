@@ -71,6 +71,12 @@ static inline bool floats_agree(float got, double wanted) {
     return fabs((double)got - wanted) <= 1e-4 * fabs(wanted) + 1e-30;
 }
 
+/* The default team, unless the kernel was built without nvcc and that team might have GPUs. */
+static inline const char *devices_for(const yoke_kernel *kernel) {
+    const char *const wanted = getenv("YOKE_DEVICES");
+    return kernel->gpu || (wanted && strstr(wanted, "cpu")) ? NULL : "cpu";
+}
+
 static inline double seconds(void) {
     struct timespec now;
     (void)timespec_get(&now, TIME_UTC);

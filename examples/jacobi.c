@@ -1,0 +1,116 @@
+/* The steady heat of a square plate with one hot edge, by Jacobi's method. The plate is split over the devices and
+ * stays there: a step moves only the halos and one residual. The result equals a serial loop's, bit for bit, unless
+ * -ffast-math lets the compiler reorder the sums.   Usage: jacobi [SIDE] */
+#include "floats.h"
+
+#include <math.h>
+#include <yoke/yoke.h>
+
+static const float tolerance = 1e-3f;
+
+/* The next value of the cell at `at`, which is number `index` of the plate. The edges keep theirs. */
+YOKE_FN float relaxed(const float *at, uint32_t index, uint32_t side) {
+    const uint32_t row = index / side, column = index % side;
+    if (row == 0 || row == side - 1 || column == 0 || column == side - 1)
+        return *at;
+    return 0.25f * ((*(at - side) + *(at + side)) + (at[-1] + at[1]));
+}
+
+YOKE_KERNEL(relax, uint32_t, i, chunk, side) {
+    const float *const at = (const float *)chunk->data[0] + i;
+    const float next = relaxed(at, (uint32_t)(chunk->first + i), *side);
+    ((float *)chunk->data[1])[i] = next;
+    YOKE_KEEP_MAX((float *)chunk->data[2], fabsf(next - *at));
+}
+
+static void need(yoke_status status) {
+    if (status != YOKE_OK)
+        quit(1, "jacobi", yoke_last_error());
+}
+
+typedef struct {
+    int steps;
+    float residual; /* the largest change in the last step */
+} ending;
+
+static ending solve(yoke_team *team, floats plate, uint32_t side) {
+    /* The items are cells, so the rows above and below a part are `side` items of halo. */
+    const yoke_array_options options = YOKE_INIT(yoke_array_options, .halo = side);
+    yoke_array *grids[2];
+    for (int i = 0; i < 2; i++)
+        need(yoke_array_create(team, plate.count, sizeof(float), &options, &grids[i]));
+    need(yoke_array_write(grids[0], 0, plate.count, plate.at));
+
+    ending end = {0, 1};
+    for (; end.residual > tolerance; end.steps++) {
+        yoke_array *const from = grids[end.steps % 2], *const to = grids[1 - end.steps % 2];
+        const yoke_operand io[] = {yoke_resident(from), yoke_resident(to),
+                                   yoke_accumulate(&end.residual, 1, YOKE_F32, YOKE_MAX)};
+        end.residual = 0;
+        need(yoke_array_exchange(from));
+        need(yoke_map(team, &relax, &side, plate.count, io, 3, NULL));
+    }
+
+    need(yoke_array_read(grids[end.steps % 2], 0, plate.count, plate.at));
+    for (int i = 0; i < 2; i++)
+        yoke_array_destroy(grids[i]);
+    return end;
+}
+
+static ending solve_serially(floats plate, uint32_t side) {
+    float *const next = floats_resize(NULL, plate.count);
+    ending end = {0, 1};
+    for (; end.residual > tolerance; end.steps++) {
+        end.residual = 0;
+        for (uint32_t i = 0; i < plate.count; i++) {
+            next[i] = relaxed(plate.at + i, i, side);
+            if (fabsf(next[i] - plate.at[i]) > end.residual)
+                end.residual = fabsf(next[i] - plate.at[i]);
+        }
+        memcpy(plate.at, next, plate.count * sizeof *next);
+    }
+    free(next);
+    return end;
+}
+
+/* The top edge is at 2 degrees, and the rest at 1. */
+static floats new_plate(uint32_t side) {
+    const floats plate = floats_ramp((size_t)side * side, 1, 1);
+    for (uint32_t i = 0; i < side; i++)
+        plate.at[i] = 2;
+    return plate;
+}
+
+static uint32_t read_side(int argc, char **argv) {
+    char *rest = NULL;
+    const long side = argc > 1 ? strtol(argv[1], &rest, 10) : 500;
+    if (argc > 2 || (rest && *rest) || side < 1 || side > UINT16_MAX)
+        quit(2, "usage", "jacobi [SIDE], with a side from 1 to 65535");
+    return (uint32_t)side;
+}
+
+int main(int argc, char **argv) {
+    const uint32_t side = read_side(argc, argv);
+    const floats plate = new_plate(side), serial_plate = new_plate(side);
+
+    yoke_team *team;
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = devices_for(&relax));
+    need(yoke_open(&team, &options));
+    const double start = seconds();
+    const ending end = solve(team, plate, side);
+    const double elapsed = seconds() - start;
+
+    const ending serial_end = solve_serially(serial_plate, side);
+    bool same = end.steps == serial_end.steps && end.residual == serial_end.residual;
+    for (size_t i = 0; i < plate.count; i++)
+        same = same && plate.at[i] == serial_plate.at[i];
+    if (!same)
+        quit(1, "jacobi", "the result differs from the serial one");
+    printf("%u x %u cells: a residual of %.9g after %d steps, as in the serial solver\n", side, side,
+           (double)end.residual, end.steps);
+    report(team, plate.count * (size_t)end.steps, elapsed);
+    yoke_close(team);
+    free(plate.at);
+    free(serial_plate.at);
+    return 0;
+}

@@ -1,0 +1,98 @@
+"""The examples whose data stays on the devices: openmp_peer and jacobi."""
+
+import re
+import struct
+import unittest
+
+from support import BUILD, ProductTest, needs_cuda, simulated
+
+BIN = BUILD / "bin"
+BAD_LINKS = {**simulated(3), "SIM_LINKS": "+d-,c++,+c+"}
+
+
+def cpus(count):
+    return {"YOKE_DEVICES": ",".join(["cpu"] * count)}
+
+
+class OpenmpPeer(ProductTest):
+    def copies(self, program, env):
+        report = self.run_program(BIN / program, env=env).stdout
+        return sorted((int(a), int(b)) for a, b in re.findall(r"from device (\d) to device (\d), checked", report))
+
+    def assert_each_copies_its_neighbour(self, program, machine):
+        self.assertEqual(self.copies(program, machine(1)), [(0, 0), (0, 0)])
+        for count in 2, 3, 8:
+            self.assertEqual(self.copies(program, machine(count)), [(i, (i - 1) % count) for i in range(count)])
+
+    def test_on_the_cpu(self):
+        for program in "openmp_peer", "openmp_peer-cpu":
+            self.assert_each_copies_its_neighbour(program, cpus)
+
+    @needs_cuda
+    def test_on_gpus(self):
+        self.assert_each_copies_its_neighbour("openmp_peer-sim", simulated)
+
+    @needs_cuda
+    def test_over_bad_links(self):
+        self.assertEqual(self.copies("openmp_peer-sim", BAD_LINKS), [(0, 2), (1, 0), (2, 1)])
+
+    def test_a_copy_that_does_nothing_is_noticed(self):
+        idle = self.preload("int yoke_copy(void) { return 0; }")
+        self.assertIn("is wrong", self.run_program(BIN / "openmp_peer-cpu", env=idle, status=1).stderr)
+
+
+def single(x):
+    return struct.unpack("f", struct.pack("f", x))[0]
+
+
+def solve(side):
+    """The example's problem again, rounding as floats do. Returns the line that it should print."""
+    plate = [[2.0] * side] + [[1.0] * side for _ in range(side - 1)]
+    steps, residual = 0, 1
+    while residual > single(1e-3):
+        old, steps, residual = [row[:] for row in plate], steps + 1, 0
+        for y in range(1, side - 1):
+            for x in range(1, side - 1):
+                plate[y][x] = single(single(old[y - 1][x] + old[y + 1][x]) + single(old[y][x - 1] + old[y][x + 1])) / 4
+                residual = max(residual, abs(plate[y][x] - old[y][x]))
+    return f"{side} x {side} cells: a residual of {residual:.9g} after {steps} steps, as in the serial solver"
+
+
+class Jacobi(ProductTest):
+    def assert_solves(self, program, side, env, devices):
+        verdict, *rest = self.run_program(BIN / program, side, env=env).stdout.splitlines()
+        self.assertEqual(verdict, solve(side))
+        self.assertEqual(sum(line.startswith("ran on") for line in rest), devices)
+
+    def assert_solves_on_any_team(self, program, machine):
+        # On 8 devices, a side of 2 leaves parts empty, and a side of 5 has halos wider than a part.
+        for devices, side in (1, 13), (2, 13), (3, 13), (8, 13), (8, 5), (8, 2), (2, 1):
+            with self.subTest(devices=devices, side=side):
+                self.assert_solves(program, side, machine(devices), devices)
+
+    def test_on_the_cpu(self):
+        for program in "jacobi", "jacobi-cpu":
+            self.assert_solves_on_any_team(program, cpus)
+
+    @needs_cuda
+    def test_on_gpus(self):
+        self.assert_solves_on_any_team("jacobi-sim", simulated)
+
+    @needs_cuda
+    def test_over_bad_links(self):
+        self.assert_solves("jacobi-sim", 13, BAD_LINKS, 3)
+
+    def test_the_default_plate_takes_many_chunks(self):
+        self.assertIn("as in the serial solver", self.run_program(BIN / "jacobi-cpu", env=cpus(3)).stdout)
+
+    def test_stale_halos_are_noticed(self):
+        idle = {**cpus(2), **self.preload("int yoke_array_exchange(void) { return 0; }")}
+        self.assertIn("differs", self.run_program(BIN / "jacobi-cpu", 13, env=idle, status=1).stderr)
+
+    def test_a_bad_side_is_refused(self):
+        for words in ["0"], ["-4"], ["65536"], ["8x"], [""], ["8", "8"]:
+            self.assertIn("usage", self.run_program(BIN / "jacobi", *words, status=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
