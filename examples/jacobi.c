@@ -10,8 +10,7 @@ static const float tolerance = 1e-3f;
 
 /* The next value of the cell at `at`, which is number `index` of the plate. The edges keep theirs. */
 YOKE_FN float relaxed(const float *at, uint32_t index, uint32_t side) {
-    const uint32_t row = index / side, column = index % side;
-    if (row == 0 || row == side - 1 || column == 0 || column == side - 1)
+    if (index < side || index + side >= side * side || index % side == 0 || index % side == side - 1)
         return *at;
     return 0.25f * ((*(at - side) + *(at + side)) + (at[-1] + at[1]));
 }

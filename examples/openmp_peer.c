@@ -23,7 +23,8 @@ static void need(bool succeeded) {
 /* In CUDA alone this is `kernel<<<blocks, threads, 0, place->stream>>>(buffer)`. This way runs on the CPU too. */
 static void launch_fill(const yoke_place *place, void *buffer, int thread) {
     const yoke_chunk all = {place, 0, COUNT, COUNT, 0, {buffer}};
-    if ((place->ordinal >= 0 ? fill.gpu : fill.cpu)(&all, &thread) != 0)
+    const yoke_chunk_fn launch = place->ordinal >= 0 ? fill.gpu : fill.cpu;
+    if (!launch || launch(&all, &thread) != 0)
         quit(1, "openmp_peer", "the kernel does not start");
 }
 

@@ -8,11 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool allocate_grid(const problem *p, float **grid) {
+static float *allocate_grid(const problem *p) {
     float *const block = calloc(p->side + 2, problem_row_bytes(p));
-    *grid = block ? block + p->side : NULL;
-    return block || console_fail("the host has no room for %s; use a smaller --size",
-                                 text_show_bytes(p->side * problem_row_bytes(p)).string);
+    return block ? block + p->side : NULL;
 }
 
 static void free_grid(const problem *p, float *grid) {
@@ -29,8 +27,9 @@ static float noise(size_t index) {
 bool problem_pose(problem *p, size_t bytes) {
     const size_t cells = bytes / sizeof(float);
     *p = (problem){(size_t)sqrt((double)cells) / SWEEP_SIDE_MULTIPLE * SWEEP_SIDE_MULTIPLE};
-    if (!allocate_grid(p, &p->start) || !allocate_grid(p, &p->answer) || !allocate_grid(p, &p->attempt))
-        return false;
+    if (!(p->start = allocate_grid(p)) || !(p->answer = allocate_grid(p)) || !(p->attempt = allocate_grid(p)))
+        return console_fail("the host has no room for three grids of %s; use a smaller --size",
+                            text_show_bytes(bytes).string);
 #pragma omp parallel for
     for (size_t i = 0; i < p->side * p->side; i++)
         p->start[i] = noise(i);
