@@ -131,8 +131,10 @@ static void idle(pool *p, uint32_t seen) {
         bell_wait(&p->news, seen);
         return;
     }
-    for (const int64_t start = wait_now(); bell_read(&p->news) == seen && p->open_transfers > 0; pump_if_due(p))
-        wait_between_polls(start, &p->news, seen);
+    for (const int64_t start = wait_now(); bell_read(&p->news) == seen && p->open_transfers > 0; pump_if_due(p)) {
+        const int64_t progress = p->pump.last_progress;
+        wait_between_polls(progress > start ? progress : start, &p->news, seen);
+    }
     p->watched = false;
 }
 

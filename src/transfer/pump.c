@@ -19,10 +19,11 @@ static backend_stream *stream_of(const segment *s) {
     return s->port->staged[s->draining ? INWARD : OUTWARD];
 }
 
-static void begin_leg(segment *s, struct segment_queue *for_threads) {
+static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
     transfer *const t = s->transfer;
     s->leg = s->draining ? block_out_of(&s->slice, s->memory) : block_into(&s->slice, s->memory);
     s->port = s->draining ? t->target : t->source;
+    p->last_progress = wait_now();
     if (s->port) {
         processor *const gpu = s->port->device->processor;
         gpu->backend->copy(gpu, stream_of(s), &s->leg, &t->failure);
@@ -90,7 +91,7 @@ static void advance_segments(pump *p, struct segment_queue *for_threads) {
             end_segment(p, s);
         } else {
             s->draining = true;
-            begin_leg(s, for_threads);
+            begin_leg(p, s, for_threads);
         }
     }
 }
@@ -123,13 +124,21 @@ static transfer *choose_transfer(const pump *p, direction way) {
     return best;
 }
 
+/* Long segments keep the copy engine busy. A short transfer with none behind it gets shorter ones, so that its legs
+ * still overlap, and so does one whose legs are both a GPU's, which needs more under way. */
+static size_t segment_units(const pump *p, const transfer *t) {
+    const size_t longest = t->source && t->target ? RING_UNITS / 8 : RING_UNITS / 4;
+    for (const transfer *next = t; (next = TAILQ_NEXT(next, link));)
+        if (direction_of(next) == direction_of(t))
+            return longest;
+    return size_clamp(block_bytes(&t->request.block) / 2 / p->rings[direction_of(t)].unit_bytes, 1, longest);
+}
+
 static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_threads) {
     const direction way = direction_of(t);
     ring *const r = &p->rings[way];
-    /* Long segments keep the copy engine busy. A short transfer gets shorter ones, so that its legs still overlap. */
-    const size_t most_units = size_clamp(block_bytes(&t->request.block) / 2 / r->unit_bytes, 1, RING_UNITS / 4);
     const copy_block *const whole = &t->request.block;
-    const copy_block longest = block_slice(whole, t->bytes_begun, most_units * r->unit_bytes);
+    const copy_block longest = block_slice(whole, t->bytes_begun, segment_units(p, t) * r->unit_bytes);
     const size_t allowed = units_allowed(p, t->port, way, size_divide_up(block_bytes(&longest), r->unit_bytes));
     if (allowed == 0)
         return false;
@@ -146,7 +155,7 @@ static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_thread
     set_units_held(p, t->port, way, t->port->units_held[way] + slot.units);
     t->bytes_begun += block_bytes(&slice);
     t->live_segments++;
-    begin_leg(s, for_threads);
+    begin_leg(p, s, for_threads);
     return true;
 }
 

@@ -40,6 +40,7 @@ TAILQ_HEAD(transfer_list, transfer);
 
 typedef struct pump {
     size_t port_count;
+    _Atomic int64_t last_progress; /* when a leg last began */
     ring rings[DIRECTIONS];
     size_t reserves_used[DIRECTIONS]; /* units that count against their holders' reserves */
     char *_Atomic memory[DIRECTIONS];
