@@ -26,7 +26,7 @@ endif()
 add_library(conformance_driver OBJECT guest.c loss.c)
 target_include_directories(conformance_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
-yoke_add_suite(sim 1 0 conformance_driver sim)
+yoke_add_suite(sim 1 0 conformance_driver sim_cublas)
 foreach(devices 0 0,1 0,1,2 0,1,2,3,4,5,6,7)
   string(REGEX MATCHALL "[0-9]" gpus ${devices})
   list(LENGTH gpus gpus)

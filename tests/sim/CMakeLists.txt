@@ -6,6 +6,13 @@ target_include_directories(sim SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(sim PRIVATE Threads::Threads)
 set_target_properties(sim PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim)
 
+add_library(sim_cublas SHARED cublas/arithmetic.c cublas/entries.c cublas/handles.c cublas/launch.c)
+target_link_libraries(sim_cublas PUBLIC sim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(sim_cublas PROPERTIES
+  OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim)
+# A program that names none of its symbols must still load it, so that dlopen finds it before the toolkit's.
+target_link_options(sim_cublas INTERFACE LINKER:--no-as-needed)
+
 # Builds a target's YOKE_KERNELs for the simulator, and links it.
 function(yoke_use_simulator target)
   target_compile_options(${target} PRIVATE "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel.h")

@@ -21,7 +21,10 @@ typedef struct entry_point {
 #define ENTRY(name, since)                                                                                             \
     { #name, SPELL(name), (void (*)(void))(name), since, 0 }
 
-static entry_point entry_points[] = {
+enum { MOST_ENTRY_POINTS = 128 };
+
+/* The list ends at the first that has no name. */
+static entry_point entry_points[MOST_ENTRY_POINTS] = {
     ENTRY(cuGetProcAddress, 12000),
     ENTRY(cuInit, 2000),
     ENTRY(cuGetErrorName, 6000),
@@ -63,8 +66,6 @@ static entry_point entry_points[] = {
     ENTRY(cuEventRecord, 2000),
     ENTRY(cuEventQuery, 2000),
 };
-
-enum { ENTRY_POINTS = sizeof entry_points / sizeof *entry_points };
 
 static struct {
     const entry_point *at;
@@ -112,10 +113,20 @@ const char *sim_take_violation(void) {
 }
 
 static entry_point *find(const char *name) {
-    for (entry_point *e = entry_points; e < entry_points + ENTRY_POINTS; e++)
+    for (entry_point *e = entry_points; e->name; e++)
         if (strcmp(e->name, name) == 0 || strcmp(e->base_name, name) == 0)
             return e;
     return NULL;
+}
+
+void sim_add_function(const char *name) {
+    LOCKED;
+    entry_point *e = entry_points;
+    while (e->name)
+        e++;
+    if (e == &entry_points[MOST_ENTRY_POINTS - 1])
+        abort();
+    e->name = e->base_name = name;
 }
 
 static CUresult check_state(const char *function, int traits) {
@@ -147,7 +158,7 @@ CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
 }
 
 const char *sim_function_name(size_t index) {
-    return index < ENTRY_POINTS ? entry_points[index].base_name : NULL;
+    return index < MOST_ENTRY_POINTS ? entry_points[index].base_name : NULL;
 }
 
 size_t sim_calls(const char *function) {
@@ -184,11 +195,11 @@ void sim_reset(int gpus) {
     for (int i = 0; i < SIM_MOST_GPUS; i++) {
         if (sim.contexts[i].alive)
             abort();
-        sim.contexts[i] =
-            (struct CUctx_st){.ordinal = i, .board = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX}};
+        sim.contexts[i] = (struct CUctx_st){
+            .ordinal = i, .board = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX, .capability = 90}};
     }
-    for (size_t i = 0; i < ENTRY_POINTS; i++)
-        entry_points[i].calls = 0;
+    for (entry_point *e = entry_points; e->name; e++)
+        e->calls = 0;
     memset(sim.traffic, 0, sizeof sim.traffic);
     sim.gpu_count = gpus;
     failing.at = NULL;

@@ -88,6 +88,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         *value = (int)gpu->most_pitch;
     else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
         *value = (int)gpu->mode;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        *value = gpu->capability / 10;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        *value = gpu->capability % 10;
     else
         return sim_violate(CUDA_ERROR_INVALID_VALUE, "device attribute %d is not simulated", (int)attribute);
     return CUDA_SUCCESS;
@@ -122,6 +126,7 @@ static void end_context(CUcontext c) {
     events_end_context(c);
     memory_end_context(c);
     peers_end_context(c);
+    c->usage.cublas_handles = 0;
     c->alive = false;
     c->fault = CUDA_SUCCESS;
 }
@@ -135,6 +140,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
         if (c->usage.allocations + c->usage.streams + c->usage.events > 0)
             sim_violate(CUDA_SUCCESS, "GPU %d leaked %zu allocations, %zu streams and %zu events", device,
                         c->usage.allocations, c->usage.streams, c->usage.events);
+        if (c->usage.cublas_handles > 0)
+            sim_violate(CUDA_SUCCESS, "GPU %d leaked %zu cuBLAS handles", device, c->usage.cublas_handles);
         end_context(c);
     }
     return deferred;

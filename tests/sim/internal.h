@@ -44,6 +44,9 @@ enum {
     RELEASES = 8        /* takes effect even when it reports an error */
 };
 
+/* Lets a function of another library be counted and made to fail. */
+void sim_add_function(const char *name);
+
 int sim_lock(void);
 void sim_unlock(const int *guard);
 CUresult sim_admit(const char *function, int traits, CUresult *deferred);

@@ -8,7 +8,7 @@
  *  - a call with no context or the wrong one, and a wait on an event that was never recorded;
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
  *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
- * It proves order and traffic, never speed.
+ * A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
  *
  * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
  * from those GPUs, except that an empty one hides only real GPUs. With SIM_NO_CONTEXTS, making a context is a
@@ -25,11 +25,13 @@ enum { SIM_MOST_GPUS = 16, SIM_HOST = -1, SIM_POISON = 0xa5 };
 typedef struct sim_gpu {
     size_t memory;
     CUcomputemode mode;
-    bool taken;           /* by another process */
-    size_t most_pitch;    /* of a 2D copy */
-    bool fussy_pitch;     /* 2D copies within the GPU are refused */
-    int most_peers;       /* that it can have access to; 0 for no limit */
-    bool faults_all_gpus; /* a kernel fault here ruins every context */
+    bool taken;            /* by another process */
+    size_t most_pitch;     /* of a 2D copy */
+    bool fussy_pitch;      /* 2D copies within the GPU are refused */
+    int most_peers;        /* that it can have access to; 0 for no limit */
+    bool faults_all_gpus;  /* a kernel fault here ruins every context */
+    int capability;        /* 90 is compute capability 9.0 */
+    bool skips_arithmetic; /* cuBLAS calls are checked and ordered, but write nothing */
 } sim_gpu;
 
 /* Makes a machine of ordinary 4 GiB GPUs and clears all counts, faults and violations. No context may be alive. */
@@ -59,10 +61,11 @@ void sim_hold(int gpu, bool held);
 CUresult sim_launch(CUstream stream, void (*kernel)(void *arguments), const void *arguments, size_t bytes,
                     size_t pointers);
 
-/* The driver's functions, by index, as the linker names them; NULL past the last. */
+/* The driver's functions and then cuBLAS's, by index; NULL past the last. */
 const char *sim_function_name(size_t index);
 
-/* Makes the nth call from now of a function fail, once; 1 is the next. A call that releases something still does so. */
+/* Makes the nth call from now of a function fail, once; 1 is the next. A call that releases something still does so.
+ * cuBLAS gives the status of its own that is nearest to the result. */
 void sim_fail(const char *function, size_t nth, CUresult result);
 
 /* Disarms that, and returns whether it happened. */
@@ -71,11 +74,11 @@ bool sim_end_failing(void);
 size_t sim_calls(const char *function);
 size_t sim_traffic(int from, int to); /* bytes copied between two GPUs, or one and SIM_HOST */
 size_t sim_host_traffic(bool inward); /* to or from all GPUs */
-size_t sim_kernels(int gpu);
+size_t sim_kernels(int gpu);          /* cuBLAS calls included */
 
 typedef struct sim_usage {
     size_t device_bytes, peak_device_bytes, peak_pinned_bytes;
-    size_t allocations, streams, events, retains;
+    size_t allocations, streams, events, cublas_handles, retains;
     int pinning_cpu;   /* where the latest pinned memory was asked for, which decides its NUMA node */
     size_t unobserved; /* queued operations that the host has not seen end */
 } sim_usage;
