@@ -4,19 +4,24 @@ add_library(yoke_objects OBJECT
   base/wait.c
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/quota.c topology/site.c
-  backend/cpu/cpu.c
+  backend/cpu/blas.c backend/cpu/cpu.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/job.c team/lane.c team/ledger.c team/location.c
-  team/memory.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
+  team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c
   transfer/transfer.c
   array/array.c array/hold.c array/split.c array/traffic.c
+  blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
+  blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
+  blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/overlap.c blas/problem.c
+  blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c blas/spread.c blas/vectors.c blas/workshop.c
   map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
   map/run.c)
 
 if(YOKE_HAS_CUDA)
   target_sources(yoke_objects PRIVATE
-    backend/cuda/context.c backend/cuda/driver.c backend/cuda/operations.c backend/cuda/peer.c backend/cuda/query.c)
+    backend/cuda/context.c backend/cuda/cublas.c backend/cuda/driver.c backend/cuda/operations.c
+    backend/cuda/peer.c backend/cuda/query.c)
   target_include_directories(yoke_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(yoke_objects PRIVATE backend/cuda/absent.c)

@@ -5,10 +5,8 @@
 #include "team/promise.h"
 #include "transfer/block.h"
 
-/* Only the back end knows that a CPU device's memory is the host's. */
 static location location_of(const yoke_array *a, size_t part) {
-    yoke_team *const team = a->attachment.team;
-    return team_has_gpus(team) ? (location){MEMORY_DEVICE, &team->devices[part]} : (location){MEMORY_PAGEABLE};
+    return location_on(&a->attachment.team->devices[part]);
 }
 
 /* The tickets hold the requests, and nothing is written until all have what they need. */

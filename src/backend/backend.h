@@ -3,12 +3,14 @@
 #ifndef YOKE_BACKEND_BACKEND_H
 #define YOKE_BACKEND_BACKEND_H
 
+#include "backend/blas.h"
 #include "base/failure.h"
 
 enum { BACKEND_ALIGNMENT = 256, BACKEND_UUID_SIZE = 48, BACKEND_BUS_ID_SIZE = 32 };
 
 typedef struct CUstream_st backend_stream;
 typedef struct CUevent_st backend_event;
+typedef struct cublasContext backend_blas;
 
 typedef enum memory_kind { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } memory_kind;
 
@@ -79,6 +81,12 @@ typedef struct backend {
     peer_access (*peer_enable)(processor *p, processor *peer, failure *why);
     void (*peer_disable)(processor *p, processor *peer);
     bool (*peer_copy)(processor *p, processor *peer, backend_stream *stream, const copy_block *block, failure *why);
+
+    /* A handle queues its calls on the stream that it was last bound to. Their sizes must fit an int. */
+    backend_blas *(*blas_create)(processor *p, failure *why);
+    void (*blas_destroy)(processor *p, backend_blas *handle);
+    bool (*blas_bind)(processor *p, backend_blas *handle, backend_stream *stream, failure *why);
+    bool (*blas_run)(processor *p, backend_blas *handle, const blas_call *call, failure *why);
 } backend;
 
 static inline bool processor_is_gpu(const processor *p) {

@@ -4,9 +4,11 @@
 #include "base/wait.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t generation = 1;
+static uintptr_t heap_start;
 
 void process_lock(void) {
     wait_lock(&tables);
@@ -21,12 +23,17 @@ static void enter_child(void) {
     process_unlock();
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+__attribute__((constructor)) static void start_up(void) {
+    heap_start = (uintptr_t)sbrk(0);
     pthread_atfork(process_lock, process_unlock, enter_child);
 }
 
 uint32_t process_generation(void) {
     return generation;
+}
+
+bool process_heap_contains(uintptr_t address) {
+    return address >= heap_start && address < (uintptr_t)sbrk(0);
 }
 
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {

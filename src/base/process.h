@@ -13,6 +13,9 @@ uint32_t process_generation(void);
 void process_lock(void);
 void process_unlock(void);
 
+/* Whether an address is in the part of the main heap that has grown since the library was loaded. No GPU has those. */
+bool process_heap_contains(uintptr_t address);
+
 /* Starts a thread that leaves asynchronous signals to the program. `name` shows in top and in debuggers. */
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why);
 

@@ -11,15 +11,22 @@
 
 enum { MOST_COPY_THREADS = 1024 };
 
-typedef enum variable { DEVICES, DEVICE_MEMORY, COPY_THREADS, NO_PEER, LOG, PLACEMENT, VARIABLE_COUNT } variable;
+typedef enum variable {
+    DEVICES,
+    DEVICE_MEMORY,
+    COPY_THREADS,
+    NO_PEER,
+    BLAS_MIN_FLOPS,
+    BLAS_LIBRARY,
+    LOG,
+    PLACEMENT,
+    VARIABLE_COUNT
+} variable;
 
 static const char *const names[VARIABLE_COUNT] = {
-    [DEVICES] = "YOKE_DEVICES",
-    [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",
-    [COPY_THREADS] = "YOKE_COPY_THREADS",
-    [NO_PEER] = "YOKE_NO_PEER",
-    [LOG] = "YOKE_LOG",
-    [PLACEMENT] = SETTINGS_PLACEMENT,
+    [DEVICES] = "YOKE_DEVICES", [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",   [COPY_THREADS] = "YOKE_COPY_THREADS",
+    [NO_PEER] = "YOKE_NO_PEER", [BLAS_MIN_FLOPS] = "YOKE_BLAS_MIN_FLOPS", [BLAS_LIBRARY] = "YOKE_BLAS_LIBRARY",
+    [LOG] = "YOKE_LOG",         [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
 static text value_of(variable which) {
@@ -106,6 +113,13 @@ static bool read_no_peer(uint64_t *flags, failure *why) {
     return value.length == 0 || refuse(NO_PEER, "1 or 0", why);
 }
 
+static bool read_blas(settings *read, failure *why) {
+    read->blas_library = value_of(BLAS_LIBRARY);
+    read->blas_min_flops = -1;
+    return value_of(BLAS_MIN_FLOPS).length == 0 || text_to_number(value_of(BLAS_MIN_FLOPS), &read->blas_min_flops) ||
+           refuse(BLAS_MIN_FLOPS, "a number such as 0, 2000000 or 1e9", why);
+}
+
 bool settings_read(settings *read, const yoke_options *given, failure *why) {
     yoke_options options;
     if (!settings_read_log_level(why))
@@ -127,5 +141,5 @@ bool settings_read(settings *read, const yoke_options *given, failure *why) {
         read->devices_origin = names[DEVICES];
     }
     return read_device_memory(&read->device_memory, why) && read_copy_threads(&read->copy_threads, why) &&
-           read_no_peer(&read->flags, why);
+           read_no_peer(&read->flags, why) && read_blas(read, why);
 }

@@ -16,6 +16,8 @@ typedef struct settings {
     size_t device_memory;       /* SIZE_MAX for no cap */
     size_t copy_threads;        /* 0 for the default */
     uint64_t flags;
+    double blas_min_flops; /* negative if it is not set */
+    text blas_library;
 } settings;
 
 /* Also sets the log level, and warns of YOKE_ variables that mean nothing. */

@@ -2,7 +2,9 @@
 
 #include "base/arithmetic.h"
 
+#include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_space(char c) {
@@ -81,6 +83,20 @@ static size_t unit_bytes(text unit) {
     if (!letter || !(tail.length == 0 || text_is(tail, "b") || text_is(tail, "i") || text_is(tail, "ib")))
         return 0;
     return KIB << 10 * (letter - letters);
+}
+
+bool text_to_number(text given, double *number) {
+    char copy[64], *end;
+    if (given.length == 0 || given.length >= sizeof copy || *given.start < '0' || *given.start > '9')
+        return false;
+    memcpy(copy, given.start, given.length);
+    copy[given.length] = '\0';
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    *number = strtod_l(copy, &end, plain);
+    freelocale(plain);
+    return *end == '\0' && !strpbrk(copy, "xX");
 }
 
 bool text_to_bytes(text given, size_t *bytes) {

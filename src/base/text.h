@@ -26,6 +26,9 @@ bool text_is_prefix_of(text given, const char *word);
 /* Decimal digits alone. */
 bool text_to_count(text given, size_t *count);
 
+/* Digits, with a fraction and a power of ten if it likes: "12", "2.5e9" or "1E+12". */
+bool text_to_number(text given, double *number);
+
 /* "4096", "512M", "2g", "1.5 GiB" or "64kB". Every unit is a power of 1024. */
 bool text_to_bytes(text given, size_t *bytes);
 

@@ -46,7 +46,7 @@ bool loans_borrow(map_share *share, map_shape *shape, failure *why) {
             continue;
         /* The rest is for the stages and for what the callbacks allocate. */
         if (budget == SIZE_MAX) {
-            if (!ledger_affordable(&share->lane->device->account, &budget, why))
+            if (!ledger_affordable(&share->lane->device->account, 1, &budget, why))
                 return false;
             budget = budget / 4 * 3;
         }

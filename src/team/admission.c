@@ -38,6 +38,13 @@ bool team_check_outside_callback(failure *why) {
                 "after the callback returns");
 }
 
+bool team_is_at_rest(const yoke_team *team) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (team->lanes[i].open_jobs > 0)
+            return false;
+    return team->next_number == team->now_serving && team_check_outside_callback(NULL) && team_check(team, NULL);
+}
+
 void team_await_turn(yoke_team *team) {
     pthread_mutex_lock(&team->turn_lock);
     for (const uint64_t number = team->next_number++; team->now_serving != number;)

@@ -120,11 +120,3 @@ yoke_status yoke_wait(yoke_job *job) {
         finish(job, &why);
     return failure_publish(&why, "yoke_wait");
 }
-
-void *yoke_scratch(const yoke_place *place, size_t bytes) {
-    failure why = {0};
-    station *const s = station_find(place, &why);
-    void *const memory = s && team_check(s->place.team, &why) ? station_take_scratch(s, bytes, &why) : NULL;
-    failure_publish(&why, "yoke_scratch");
-    return memory;
-}

@@ -94,6 +94,7 @@ void lane_stop(lane *l) {
         bell_ring(&l->posted);
         pthread_join(l->thread, NULL);
     }
+    station_close(&l->station);
     if (l->device)
         pthread_mutex_destroy(&l->lock);
 }

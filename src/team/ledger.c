@@ -13,7 +13,7 @@ enum { MOST_IDLE_BLOCKS = 64 };
 static LIST_HEAD(, account) accounts;
 
 static size_t most_idle_bytes(const processor *p) {
-    return processor_is_gpu(p) ? size_min(p->memory_total / 16, GIB) : 64 * MIB;
+    return processor_is_gpu(p) ? size_min(p->memory_total / 8, 10 * GIB) : 64 * MIB;
 }
 
 /* For kernels that load lazily, and for the workspaces of cuBLAS and Thrust. */
@@ -110,11 +110,11 @@ size_t ledger_spare_bytes(const processor *p) {
     return bytes;
 }
 
-bool ledger_affordable(const account *a, size_t *bytes, failure *why) {
+bool ledger_affordable(const account *a, size_t sharers, size_t *bytes, failure *why) {
     processor *const p = a->processor;
     if (!p->backend->memory_available(p, bytes, why))
         return false;
-    *bytes = size_min(ledger_room(a), size_subtract(*bytes + ledger_spare_bytes(p), headroom(p)));
+    *bytes = size_min(ledger_room(a), size_subtract(*bytes + ledger_spare_bytes(p), headroom(p)) / sharers);
     return true;
 }
 

@@ -51,8 +51,8 @@ size_t ledger_room(const account *a);
 /* Spare bytes on a processor, which any account on it can reclaim. */
 size_t ledger_spare_bytes(const processor *p);
 
-/* About the most that BLOCK_GENEROUS could get now. */
-bool ledger_affordable(const account *a, size_t *bytes, failure *why);
+/* About the most that BLOCK_GENEROUS could get now, if that many accounts share what the processor has. */
+bool ledger_affordable(const account *a, size_t sharers, size_t *bytes, failure *why);
 
 /* `kind` is MEMORY_DEVICE or MEMORY_PINNED. Pinned blocks are neither charged nor kept idle. */
 block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, failure *why);

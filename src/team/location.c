@@ -2,6 +2,7 @@
 
 #include "backend/cuda/gpu.h"
 #include "base/arithmetic.h"
+#include "base/process.h"
 
 static bool refuse_overrun(const char *name, size_t span, size_t left, failure *why) {
     return FAIL(why, YOKE_E_ARGUMENT,
@@ -33,16 +34,27 @@ static bool check_own_block(yoke_team *team, const void *start, size_t span, con
     return true;
 }
 
+bool location_check_range(region range, const char *name, failure *why) {
+    if (range.width == 0 || range.rows == 0)
+        return true;
+    if (range.start == 0)
+        return FAIL(why, YOKE_E_ARGUMENT, "%s is NULL; check that its allocation succeeded", name);
+    return region_is_addressable(range) ||
+           FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
+}
+
+bool location_is_plain(region range) {
+    gpu_allocation seen;
+    return range.rows == 0 || process_heap_contains(range.start) ||
+           (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind == MEMORY_PAGEABLE);
+}
+
 bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why) {
     const void *const start = (const void *)range.start;
     const size_t span = region_span(range);
     *found = (location){MEMORY_PAGEABLE, NULL};
-    if (span == 0)
-        return true;
-    if (!start)
-        return FAIL(why, YOKE_E_ARGUMENT, "%s is NULL; check that its allocation succeeded", name);
-    if (!region_is_addressable(range))
-        return FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
+    if (span == 0 || !location_check_range(range, name, why))
+        return span == 0;
 
     gpu_allocation seen;
     if (!gpu_locate(start, &seen, why))

@@ -4,12 +4,18 @@
 
 #include "base/region.h"
 #include "team/team.h"
+#include "team/whereabouts.h"
 
-typedef struct location {
-    memory_kind kind; /* to a CPU team, all that it can reach is pageable */
-    device *device;   /* for device and managed memory, a device on its GPU; otherwise NULL */
-    bool unlinked;    /* device memory that peer access does not govern, such as a pool's */
-} location;
+/* Of a device's own memory. */
+static inline location location_on(device *d) {
+    return processor_is_gpu(d->processor) ? (location){MEMORY_DEVICE, d} : (location){MEMORY_PAGEABLE};
+}
+
+/* Refuses a range that is NULL or overflows. */
+bool location_check_range(region range, const char *name, failure *why);
+
+/* Whether a range is certainly pageable or on the heap. This is quick, and checks nothing else. */
+bool location_is_plain(region range);
 
 /* Refuses a range that is NULL, overflows, leaves its allocation, was freed, or is on a GPU outside the team. `name`
  * is what messages call it. */

@@ -110,6 +110,7 @@ void seats_destroy(device *d) {
         next = s->next;
         if (s->state == SEAT_ABANDONED)
             device_drain(d, s->station.place.stream, NULL);
+        station_close(&s->station);
         if (s->station.place.stream)
             d->processor->backend->stream_destroy(d->processor, s->station.place.stream);
         free(s);

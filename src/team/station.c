@@ -9,6 +9,11 @@ void station_open(station *s, yoke_team *team, device *d, backend_stream *stream
     TAILQ_INIT(&s->spent);
 }
 
+void station_close(station *s) {
+    if (s->blas)
+        s->device->processor->backend->blas_destroy(s->device->processor, s->blas);
+}
+
 void station_push(station *s) {
     s->outer = current;
     current = s;

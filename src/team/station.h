@@ -12,10 +12,12 @@ typedef struct station {
     device *device;
     struct block_list lent;  /* to the callback that is running */
     struct block_list spent; /* by earlier callbacks, whose work may still be queued */
+    backend_blas *blas;      /* the program's handle, once it has asked for one */
     struct station *outer;   /* the one that its thread was at before */
 } station;
 
 void station_open(station *s, yoke_team *team, device *d, backend_stream *stream);
+void station_close(station *s);
 
 /* Each thread has a stack of stations. */
 void station_push(station *s);

@@ -9,6 +9,7 @@
 #include "topology/allotment.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t default_copy_threads(const yoke_team *team, const site *s) {
     size_t gpus = 0;
@@ -63,9 +64,16 @@ static void destroy(yoke_team *team) {
     pthread_mutex_destroy(&team->harbour_lock);
     pthread_cond_destroy(&team->turn_passed);
     pthread_mutex_destroy(&team->turn_lock);
+    free(team->blas_library);
     free(team->lanes);
     free(team->devices);
     free(team);
+}
+
+static bool keep_library_name(yoke_team *team, text name, failure *why) {
+    if ((team->blas_library = failure_calloc(name.length + 1, 1, why)) && name.length > 0)
+        memcpy(team->blas_library, name.start, name.length);
+    return team->blas_library != NULL;
 }
 
 static yoke_team *create(const yoke_options *options, failure *why) {
@@ -80,7 +88,9 @@ static yoke_team *create(const yoke_options *options, failure *why) {
     pthread_mutex_init(&team->turn_lock, NULL);
     pthread_cond_init(&team->turn_passed, NULL);
     pthread_mutex_init(&team->harbour_lock, NULL);
-    if (roster_open(&team->roster, &wanted, why) && open_devices(team, &wanted, why) && start_lanes(team, why))
+    team->blas_min_flops = wanted.blas_min_flops;
+    if (keep_library_name(team, wanted.blas_library, why) && roster_open(&team->roster, &wanted, why) &&
+        open_devices(team, &wanted, why) && start_lanes(team, why))
         return team;
     destroy(team);
     return NULL;

@@ -9,6 +9,8 @@
 struct yoke_team {
     uint32_t generation; /* of the process that opened it */
     uint64_t flags;
+    double blas_min_flops; /* negative for the cost rule */
+    char *blas_library;
     roster roster;
     int32_t device_count;
     device *devices;
@@ -18,11 +20,12 @@ struct yoke_team {
     /* Team-wide operations take numbers, and run in that order. */
     pthread_mutex_t turn_lock;
     pthread_cond_t turn_passed;
-    uint64_t next_number, now_serving;
+    _Atomic uint64_t next_number, now_serving;
 
     LIST_HEAD(, attachment) attachments;
     pthread_mutex_t harbour_lock;
-    struct harbour *_Atomic harbour; /* the transfer layer's attachment */
+    struct harbour *_Atomic harbour;   /* the transfer layer's attachment */
+    struct workshop *_Atomic workshop; /* and the BLAS layer's */
 };
 
 static inline bool team_has_gpus(const yoke_team *team) {
@@ -43,6 +46,9 @@ bool team_check_outside_callback(failure *why);
 /* Makes all of the checks above, and waits for earlier team-wide operations and jobs. End a turn that began. */
 bool team_begin_turn(yoke_team *team, failure *why);
 void team_end_turn(yoke_team *team);
+
+/* Whether a turn would begin at once. Work that touches nothing of the team's then needs none. */
+bool team_is_at_rest(const yoke_team *team);
 
 /* Waits for a turn whatever the team's state. */
 void team_await_turn(yoke_team *team);

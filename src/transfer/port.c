@@ -131,7 +131,7 @@ bool port_prepare_bounces(port *p, failure *why) {
 char *port_take_bounce(port *p) {
     char *bounce = NULL;
     wait_lock(&p->lock);
-    if (p->bounces_taken != UINT32_MAX) {
+    if (p->bounces_taken != (UINT32_C(1) << PORT_BOUNCES) - 1) {
         const int index = __builtin_ctz(~p->bounces_taken);
         p->bounces_taken |= UINT32_C(1) << index;
         bounce = p->bounces + (size_t)index * PORT_BOUNCE_BYTES;

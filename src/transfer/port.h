@@ -4,7 +4,7 @@
 
 #include "transfer/pool.h"
 
-enum { PORT_BOUNCE_BYTES = 64 * 1024, PORT_BOUNCES = 32 };
+enum { PORT_BOUNCE_BYTES = 256 * 1024, PORT_BOUNCES = 16 };
 
 /* The way to another device of the team. Each link has a stream, so that all can run at once. */
 typedef struct port_peer {

@@ -148,6 +148,16 @@ bool transfer_wait(transfer *t, failure *why) {
     return failure_merge(why, &t->failure);
 }
 
+bool transfer_poll(transfer *t, failure *why) {
+    if (t->route == ROUTE_STAGED && !latch_wait(&t->ended, 0))
+        return false;
+    if (t->mark && device_poll(t->port->device, t->mark, t->stream, &t->failure) == EVENT_PENDING)
+        return false;
+    t->mark = NULL;
+    transfer_wait(t, why);
+    return true;
+}
+
 bool transfer_run(yoke_team *team, const transfer_request *request, failure *why) {
     transfer ticket = {0};
     const bool started = transfer_start(&ticket, team, request, why);

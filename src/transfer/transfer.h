@@ -62,6 +62,9 @@ bool transfer_precede(transfer *t, device *d, failure *why);
 /* Leaves the ticket idle. Even after a failure, nothing still touches either end. */
 bool transfer_wait(transfer *t, failure *why);
 
+/* Whether the transfer is over. If so, this has done what transfer_wait does. */
+bool transfer_poll(transfer *t, failure *why);
+
 /* Starts a transfer and waits for it. */
 bool transfer_run(yoke_team *team, const transfer_request *request, failure *why);
 

@@ -14,7 +14,7 @@ static void check_copy(yoke_team *team, residence to_kind, residence from_kind, 
 }
 
 TEST(a_copy_works_between_any_two_places) {
-    static const size_t sizes[] = {0, 1, 4099, 64 * KIB, 64 * KIB + 1, MIB + 77};
+    static const size_t sizes[] = {0, 1, 4099, 256 * KIB, 256 * KIB + 1, MIB + 77};
     yoke_team *const team = suite_team((yoke_options){0});
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         for (residence to = 0; to < RESIDENCES; to++)

@@ -1,5 +1,6 @@
 /* The back end's table: each operation is a driver call inside a visit to the context. */
 #include "backend/cuda/context.h"
+#include "backend/cuda/cublas.h"
 #include "backend/cuda/gpu.h"
 #include "backend/cuda/peer.h"
 #include "base/text.h"
@@ -149,6 +150,10 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .peer_enable = peer_enable,
         .peer_disable = peer_disable,
         .peer_copy = peer_copy,
+        .blas_create = cublas_create,
+        .blas_destroy = cublas_destroy,
+        .blas_bind = cublas_bind,
+        .blas_run = cublas_run,
     };
     context *const c = context_open(ordinal, &table, why);
     return c ? &c->base : NULL;

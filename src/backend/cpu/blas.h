@@ -1,0 +1,21 @@
+/* The system's BLAS, opened privately, so that it enters no program's global scope. */
+#ifndef YOKE_BACKEND_CPU_BLAS_H
+#define YOKE_BACKEND_CPU_BLAS_H
+
+#include "backend/blas.h"
+#include "base/failure.h"
+
+typedef struct cpu_blas {
+    void (*routines[BLAS_ROUTINES][BLAS_TYPES])(void);
+} cpu_blas;
+
+/* `name` is a library with 32-bit integers, or "" for the usual ones. It is never closed, as it may have threads. */
+bool cpu_blas_open(cpu_blas *library, const char *name, failure *why);
+
+/* Whether every size and leading dimension fits such an integer. */
+bool cpu_blas_can_run(const blas_call *call);
+
+/* A complex gemv may read one element past B, as OpenBLAS 0.3.21 does. */
+void cpu_blas_run(const cpu_blas *library, const blas_call *call);
+
+#endif

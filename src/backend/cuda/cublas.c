@@ -1,0 +1,206 @@
+#include "backend/cuda/cublas.h"
+
+#include "backend/cuda/context.h"
+#include "base/arithmetic.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The part of cublas_api.h that we use, with the four types of each routine as one. */
+enum { STATUS_NOT_INITIALIZED = 1, STATUS_ALLOC_FAILED = 3, STATUS_ARCH_MISMATCH = 8 };
+enum { MATH_DEFAULT = 0, MATH_PEDANTIC = 2 };
+typedef const void *ref;
+typedef int gemm_fn(backend_blas *, int, int, int, int, int, ref, ref, int, ref, int, ref, void *, int);
+typedef int batch_fn(backend_blas *, int, int, int, int, int, ref, ref, int, long long, ref, int, long long, ref,
+                     void *, int, long long, int);
+typedef int gemv_fn(backend_blas *, int, int, int, ref, ref, int, ref, int, ref, void *, int);
+typedef int symm_fn(backend_blas *, int, int, int, int, ref, ref, int, ref, int, ref, void *, int);
+typedef int syrk_fn(backend_blas *, int, int, int, int, ref, ref, int, ref, void *, int);
+typedef int trmm_fn(backend_blas *, int, int, int, int, int, int, ref, ref, int, ref, int, void *, int);
+typedef int trsm_fn(backend_blas *, int, int, int, int, int, int, ref, ref, int, void *, int);
+
+typedef struct cublas_table {
+    int version; /* the major one; 0 until the library is open */
+    int (*create)(backend_blas **handle);
+    int (*destroy)(backend_blas *handle);
+    int (*set_stream)(backend_blas *handle, backend_stream *stream);
+    int (*set_math_mode)(backend_blas *handle, int mode);
+    void (*routines[BLAS_ROUTINES][BLAS_TYPES])(void);
+    batch_fn *batches[BLAS_TYPES];
+} cublas_table;
+
+static cublas_table cublas;
+
+static bool find(void *library, void *function, const char *name, failure *why) {
+    void *const address = dlsym(library, name);
+    memcpy(function, &address, sizeof address);
+    return address || FAIL(why, YOKE_E_UNSUPPORTED, "cuBLAS lacks %s; install it again, from CUDA 12 or later", name);
+}
+
+static bool find_typed(void *library, void *function, blas_type type, const char *routine, const char *suffix,
+                       failure *why) {
+    char name[48];
+    (void)snprintf(name, sizeof name, "cublas%c%s%s", blas_type_letter(type) - 'a' + 'A', routine, suffix);
+    return find(library, function, name, why);
+}
+
+static bool fill_table(void *library, int version, failure *why) {
+    cublas_table t = {version};
+    bool found = find(library, &t.create, "cublasCreate_v2", why) &&
+                 find(library, &t.destroy, "cublasDestroy_v2", why) &&
+                 find(library, &t.set_stream, "cublasSetStream_v2", why) &&
+                 find(library, &t.set_math_mode, "cublasSetMathMode", why);
+    for (blas_type type = 0; type < BLAS_TYPES; type++) {
+        found = found && find_typed(library, &t.batches[type], type, "gemm", "StridedBatched", why);
+        for (blas_routine r = 0; r < BLAS_ROUTINES; r++)
+            if (blas_is_complex(type) || !blas_is_hermitian(r))
+                found = found && find_typed(library, &t.routines[r][type], type, blas_routine_name(r), "_v2", why);
+    }
+    if (found)
+        cublas = t;
+    return found;
+}
+
+/* Version 13 dropped the GPUs before Turing. */
+static bool supports(int version, int capability) {
+    return version < 13 || capability >= 75;
+}
+
+/* One that the program has loaded comes first, and then the one of the toolkit that built us. */
+static bool open_library(int capability, failure *why) {
+    static const int versions[] = {CUDA_VERSION / 1000, 13, 12};
+    for (int flags = RTLD_NOLOAD, pass = 0; pass < 2; pass++, flags = 0)
+        for (size_t i = 0; i < COUNT_OF(versions); i++) {
+            char name[32];
+            (void)snprintf(name, sizeof name, "libcublas.so.%d", versions[i]);
+            void *const library =
+                supports(versions[i], capability) ? dlopen(name, RTLD_NOW | RTLD_LOCAL | flags) : NULL;
+            if (library)
+                return fill_table(library, versions[i], why);
+        }
+    return false;
+}
+
+static bool read_capability(processor *p, int *capability, failure *why) {
+    int major = 0, minor = 0;
+    const CUdevice device = context_of(p)->device;
+    CUresult result = cu.DeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    *capability = 10 * major + minor;
+    return driver_check(result, p->label, "read its compute capability", why);
+}
+
+static bool start(processor *p, failure *why) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    int capability;
+    if (!read_capability(p, &capability, why))
+        return false;
+    pthread_mutex_lock(&lock);
+    const bool usable = (cublas.version != 0 || open_library(capability, why)) && supports(cublas.version, capability);
+    pthread_mutex_unlock(&lock);
+    if (usable)
+        return true;
+    if (!supports(13, capability))
+        return FAIL(why, YOKE_E_UNSUPPORTED,
+                    "%s has compute capability %d.%d, which cuBLAS 13 does not support; install cuBLAS 12 "
+                    "(libcublas.so.12), and put it on the library path",
+                    p->label, capability / 10, capability % 10);
+    return FAIL(why, YOKE_E_UNSUPPORTED,
+                "there is no cuBLAS that loads (libcublas.so.13 or .12); install it from the CUDA toolkit, and put its "
+                "folder on the library path");
+}
+
+static bool check(const processor *p, int status, const char *action, failure *why) {
+    if (status == 0)
+        return true;
+    const bool unfit = status == STATUS_ARCH_MISMATCH || status == STATUS_NOT_INITIALIZED;
+    failure_set(why,
+                status == STATUS_ALLOC_FAILED ? YOKE_E_MEMORY
+                : unfit                       ? YOKE_E_UNSUPPORTED
+                                              : YOKE_E_DEVICE,
+                status, "%s: cuBLAS %d cannot %s (status %d); %s", p->label, cublas.version, action, status,
+                status == STATUS_ALLOC_FAILED ? "free some of the GPU's memory"
+                : unfit
+                    ? "install a cuBLAS that supports this GPU and its driver, and check that the GPU has free memory"
+                    : "check the GPU with nvidia-smi and the kernel log");
+    return false;
+}
+
+/* Evaluates to whether `call` succeeded. */
+#define IN_CUBLAS(visit, p, call, action, why) (context_enter(visit, p, why) && leave(visit, call, action, why))
+
+static bool leave(context_visit *visit, int status, const char *action, failure *why) {
+    context_leave(visit, CUDA_SUCCESS, "", NULL);
+    return check(&visit->c->base, status, action, why);
+}
+
+backend_blas *cublas_create(processor *p, failure *why) {
+    context_visit visit;
+    backend_blas *handle = NULL;
+    return start(p, why) && IN_CUBLAS(&visit, p, cublas.create(&handle), "start", why) ? handle : NULL;
+}
+
+void cublas_destroy(processor *p, backend_blas *handle) {
+    context_visit visit;
+    CLEAN_UP(&visit, p, (cublas.destroy(handle), CUDA_SUCCESS));
+}
+
+bool cublas_bind(processor *p, backend_blas *handle, backend_stream *stream, failure *why) {
+    context_visit visit;
+    return IN_CUBLAS(&visit, p, cublas.set_stream(handle, stream), "take a stream", why);
+}
+
+static int operation_of(char trans) {
+    return trans == 'N' ? 0 : trans == 'T' ? 1 : 2;
+}
+
+static int queue_call(backend_blas *h, const blas_call *call) {
+    void (*const routine)(void) = cublas.routines[call->routine][call->type];
+    const blas_native alpha = blas_to_native(call->alpha, call->type), beta = blas_to_native(call->beta, call->type);
+    const int m = (int)call->size[BLAS_M], n = (int)call->size[BLAS_N], k = (int)call->size[BLAS_K];
+    const int lda = (int)call->matrix[BLAS_A].ld, ldb = (int)call->matrix[BLAS_B].ld,
+              ldc = (int)call->matrix[BLAS_C].ld;
+    const int op = operation_of(call->trans[BLAS_A]), op_b = operation_of(call->trans[BLAS_B]);
+    const int side = call->side == 'R', fill = call->uplo == 'U', diag = call->diag == 'U';
+    const char *const a = call->matrix[BLAS_A].data, *const b = call->matrix[BLAS_B].data;
+    char *const c = call->matrix[BLAS_C].data;
+    const size_t element = blas_element_bytes(call->type);
+    switch (call->routine) {
+    case BLAS_GEMM:
+        if (call->repeats == 0)
+            return ((gemm_fn *)routine)(h, op, op_b, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);
+        return cublas.batches[call->type](h, op, op_b, m, n, k, &alpha, a, lda,
+                                          (long long)(call->stride[BLAS_A] / element), b, ldb,
+                                          (long long)(call->stride[BLAS_B] / element), &beta, c, ldc,
+                                          (long long)(call->stride[BLAS_C] / element), (int)call->repeats + 1);
+    case BLAS_GEMV:
+        return ((gemv_fn *)routine)(h, op, op ? k : m, op ? m : k, &alpha, a, lda, b, 1, &beta, c, 1);
+    case BLAS_SYMM:
+    case BLAS_HEMM:
+        return ((symm_fn *)routine)(h, side, fill, m, n, &alpha, a, lda, b, ldb, &beta, c, ldc);
+    case BLAS_SYRK:
+    case BLAS_HERK:
+        return ((syrk_fn *)routine)(h, fill, op, n, k, &alpha, a, lda, &beta, c, ldc);
+    case BLAS_SYR2K:
+    case BLAS_HER2K:
+        return ((symm_fn *)routine)(h, fill, op, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);
+    case BLAS_TRMM:
+        return ((trmm_fn *)routine)(h, side, fill, op, diag, m, n, &alpha, a, lda, c, ldc, c, ldc);
+    default:
+        return ((trsm_fn *)routine)(h, side, fill, op, diag, m, n, &alpha, a, lda, c, ldc);
+    }
+}
+
+/* The pedantic mode keeps floats from TF32 whatever the environment says. Doubles have no lesser form to fear. */
+static int queue_in_full_precision(backend_blas *handle, const blas_call *call) {
+    const int status = cublas.set_math_mode(handle, blas_is_double(call->type) ? MATH_DEFAULT : MATH_PEDANTIC);
+    return status != 0 ? status : queue_call(handle, call);
+}
+
+bool cublas_run(processor *p, backend_blas *handle, const blas_call *call, failure *why) {
+    context_visit visit;
+    return IN_CUBLAS(&visit, p, queue_in_full_precision(handle, call), "queue a call", why);
+}

@@ -1,0 +1,182 @@
+/* A batch on the team. Devices pull its members and pipeline them whole. A member that is too large for that is split
+ * over all the devices afterwards, like any product. */
+#include "blas/batch.h"
+#include "base/arithmetic.h"
+#include "blas/crew.h"
+#include "blas/plan/convoy.h"
+#include "blas/sources.h"
+
+#include <stdlib.h>
+
+/* Enough under way to hide any gap between copies, and little enough that the devices finish together. */
+#define MOST_BACKLOG (64 * MIB)
+
+/* A source on one device. */
+typedef struct copy {
+    blas_matrix matrix; /* no data if there is no room for it */
+    loan loan;
+    bool tried, present;
+} copy;
+
+typedef struct driver {
+    arena ring, shelf;
+    trays trays;
+    copy *copies;
+    size_t held_budget;
+} driver;
+
+typedef struct haul {
+    yoke_team *team;
+    crew crew;
+    const problem **members; /* those to pipeline, and from the end those to split */
+    size_t count, largest, bytes;
+    sources sources;
+    size_t driver_count;
+    driver *drivers;
+    bool dealt; /* each device takes the same members every time */
+    atomic_size_t claimed;
+} haul;
+
+static size_t backlog_of(const haul *h) {
+    return size_min(h->bytes / 8 / h->driver_count, MOST_BACKLOG);
+}
+
+static extent extent_of(const source *s) {
+    return call_extent(&s->first->call, s->input);
+}
+
+/* Returns how many are to be split. */
+static size_t sort_members(haul *h, const batch *b, size_t total_bytes) {
+    size_t budget = SIZE_MAX, split = 0;
+    for (size_t i = 0; i < h->crew.count; i++)
+        budget = size_min(budget, h->crew.hands[i].budget);
+    const size_t most = size_min(budget / 8, size_max(total_bytes / 8 / h->crew.count, 16 * MIB));
+    for (const problem *m = b->members; m < b->members + b->count; m++) {
+        const size_t bytes = convoy_need(&m->call);
+        if (!problem_reads_inputs(m))
+            continue;
+        if (bytes > most) {
+            h->members[b->count - ++split] = m;
+            continue;
+        }
+        h->members[h->count++] = m;
+        h->largest = size_max(h->largest, bytes);
+        h->bytes += bytes;
+    }
+    return split;
+}
+
+static bool prepare_transfers(const haul *h, const hand *on, failure *why) {
+    for (size_t i = 0; i < h->count; i++)
+        if (!hand_prepare(on, &h->members[i]->call, h->members[i]->homes, why))
+            return false;
+    return true;
+}
+
+static bool equip(haul *h, size_t index, failure *why) {
+    driver *const d = &h->drivers[index];
+    hand *const on = &h->crew.hands[index];
+    size_t shelf = 0;
+    for (const source *s = h->sources.list; s < h->sources.list + h->sources.count; s++)
+        shelf += s->held ? 0 : arena_need(extent_of(s), s->first->call.type);
+    const size_t least = 3 * h->largest,
+                 ring =
+                     size_max(size_min(size_min(5 * h->largest + 2 * MOST_BACKLOG, h->bytes), on->budget / 2), least);
+    arena space;
+    if (!(d->copies = failure_calloc(h->sources.count, sizeof *d->copies, why)) ||
+        !engine_open_trays(on->engine, &d->trays, why) || !prepare_transfers(h, on, why) ||
+        !hand_reserve(on, least, ring + shelf, &space, why))
+        return false;
+    d->held_budget = size_subtract(on->budget, space.bytes) / 4 * 3;
+    d->ring = arena_carve(&space, size_min(ring, space.bytes) / 16 * 16);
+    d->shelf = space;
+    return true;
+}
+
+/* Room for a source is found on its first use, since only then is it known which device wants it. */
+static void find_room(const hand *on, driver *d, const source *s, copy *c) {
+    const extent e = extent_of(s);
+    const blas_type type = s->first->call.type;
+    const size_t bytes = call_bytes(&s->first->call, s->input);
+    const loan_request request = {s->first->ranges[s->input], 16, bytes, d->held_budget};
+    c->tried = true;
+    if (s->held && hold_borrow(s->held, on->engine->device, &request, &c->loan, NULL) && c->loan.replica) {
+        c->matrix = (blas_matrix){c->loan.data, e.rows};
+        c->present = c->loan.filled == bytes;
+        c->loan.filled = bytes;
+        d->held_budget = size_subtract(d->held_budget, bytes);
+    } else if (arena_need(e, type) <= d->shelf.bytes - d->shelf.cursor) {
+        c->matrix = arena_take(&d->shelf, e, type);
+    }
+}
+
+static void plan_member(const haul *h, size_t index, size_t member, convoy *c) {
+    const problem *const m = h->members[member];
+    convoy_member planned = {m->call, m->call, m->homes, problem_is_on_host(m)};
+    for (int input = BLAS_A; input <= BLAS_B; input++) {
+        const size_t number = h->sources.numbers[2 * member + (size_t)input];
+        planned.here.matrix[input].data = NULL;
+        if (number == 0)
+            continue;
+        copy *const kept = &h->drivers[index].copies[number - 1];
+        if (!kept->tried)
+            find_room(&h->crew.hands[index], &h->drivers[index], &h->sources.list[number - 1], kept);
+        planned.here.matrix[input] = kept->matrix;
+        if (kept->matrix.data && !kept->present)
+            step_load(c->sink, &planned.here, &m->call, input, &m->homes[input]);
+        kept->present = true;
+    }
+    convoy_add(c, &planned);
+}
+
+static void drive(void *work, size_t index, queue *q) {
+    haul *const h = work;
+    convoy c = {&q->sink, h->drivers[index].ring, &h->drivers[index].trays, backlog_of(h) / 2};
+    for (size_t turn = 0; !q->sink.stopped; turn++) {
+        queue_throttle(q, backlog_of(h));
+        const size_t member = h->dealt ? index + turn * h->driver_count : h->claimed++;
+        if (member >= h->count)
+            break;
+        plan_member(h, index, member, &c);
+    }
+    convoy_flush(&c);
+}
+
+static bool pipeline(haul *h, failure *why) {
+    const size_t wanted = size_min(h->crew.count, h->count);
+    bool going = sources_find(&h->sources, h->team, h->members, h->count, why) &&
+                 (h->drivers = failure_calloc(wanted, sizeof *h->drivers, why));
+    for (; going && h->driver_count < wanted; h->driver_count++)
+        going = equip(h, h->driver_count, why);
+    h->dealt = h->sources.any_held || (h->team->flags & YOKE_REPRODUCIBLE);
+    going = going && crew_run(&h->crew, h->driver_count, drive, h, why);
+    for (size_t i = 0; i < h->driver_count; i++) {
+        for (size_t j = 0; h->drivers[i].copies && j < h->sources.count; j++)
+            hold_return(&h->drivers[i].copies[j].loan, going);
+        free(h->drivers[i].copies);
+    }
+    free(h->drivers);
+    sources_free(&h->sources);
+    return going;
+}
+
+bool batch_on_team(workshop *w, const void *work, failure *why) {
+    const batch *const b = work;
+    haul h = {w->attachment.team};
+    size_t bytes = 0, split = 0;
+    for (size_t i = 0; i < b->count; i++)
+        bytes = size_add(bytes, problem_reads_inputs(&b->members[i]) ? convoy_need(&b->members[i].call) : 0);
+    bool going = (h.members = failure_calloc(b->count, sizeof(problem *), why)) && crew_gather(&h.crew, w, bytes, why);
+    if (going) {
+        split = sort_members(&h, b, bytes);
+        going = h.count == 0 || pipeline(&h, why);
+    }
+    crew_disband(&h.crew);
+    for (size_t i = 1; going && i <= split; i++) {
+        going = solve_on_team(w, h.members[b->count - i], why);
+        if (h.count > 0 || i > 1)
+            failure_taint(why);
+    }
+    free(h.members);
+    return going;
+}

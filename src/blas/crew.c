@@ -1,0 +1,108 @@
+#include "blas/crew.h"
+
+#include "base/arithmetic.h"
+#include "base/log.h"
+#include "transfer/transfer.h"
+
+#include <stdlib.h>
+
+static size_t sharers_of(const yoke_team *team, const device *d) {
+    size_t count = 0;
+    for (int32_t i = 0; i < team->device_count; i++)
+        count += team->devices[i].processor == d->processor;
+    return count;
+}
+
+static void dismiss_the_poor(crew *c, size_t bytes) {
+    size_t richest = 0, kept = 0;
+    for (size_t i = 0; i < c->count; i++)
+        richest = size_max(richest, c->hands[i].budget);
+    const size_t enough = size_min(size_min(richest / 16, 256 * MIB), size_max(bytes, PLAN_LEAST_BYTES));
+    for (size_t i = 0; i < c->count; i++)
+        if (c->hands[i].budget >= size_max(enough, size_min(richest, PLAN_LEAST_BYTES)))
+            c->hands[kept++] = c->hands[i];
+        else
+            log_write(LOG_INFO, "device %d has too little memory, and sits a BLAS call out",
+                      c->hands[i].engine->device->index);
+    c->count = kept;
+}
+
+bool crew_gather(crew *c, workshop *w, size_t bytes, failure *why) {
+    yoke_team *const team = w->attachment.team;
+    if (!(c->hands = failure_calloc((size_t)team->device_count, sizeof *c->hands, why)))
+        return false;
+    failure shortage = {0};
+    for (device *d = team->devices; d < team->devices + team->device_count; d++) {
+        hand *const h = &c->hands[c->count];
+        failure cause = {0};
+        *h = (hand){.crew = c, .engine = workshop_engine(w, d, &cause)};
+        if (h->engine && engine_budget(h->engine, sharers_of(team, d), &h->budget, &cause))
+            c->count++;
+        else if (cause.status != YOKE_E_MEMORY || (team->flags & YOKE_REPRODUCIBLE))
+            return failure_merge(why, &cause);
+        failure_merge(&shortage, &cause);
+    }
+    dismiss_the_poor(c, bytes);
+    return c->count > 0 || failure_merge(why, &shortage);
+}
+
+void crew_disband(crew *c) {
+    for (size_t i = 0; i < c->count; i++)
+        ledger_return(c->hands[i].memory);
+    free(c->hands);
+}
+
+bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why) {
+    account *const a = &h->engine->device->account;
+    for (size_t bytes = size_min(wanted, h->budget);; bytes = bytes / 2 / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT) {
+        failure cause = {0};
+        bytes = size_max(bytes, least);
+        if ((h->memory = ledger_take(a, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, &cause)))
+            *space = (arena){h->memory->data, bytes};
+        if (cause.status != YOKE_E_MEMORY || bytes == least || (h->engine->team->flags & YOKE_REPRODUCIBLE))
+            return failure_merge(why, &cause);
+    }
+}
+
+bool hand_prepare(const hand *h, const blas_call *call, const location *homes, failure *why) {
+    const location here = location_on(h->engine->device);
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+        const region r = call_region(call, operand);
+        const copy_block shape = {NULL, NULL, r.width, r.rows, r.pitch, r.pitch};
+        if ((operand != BLAS_C || call_reads_c(call)) &&
+            !transfer_prepare(h->engine->team, &(transfer_request){shape, here, homes[operand]}, 1, why))
+            return false;
+        if (operand == BLAS_C &&
+            !transfer_prepare(h->engine->team, &(transfer_request){shape, homes[operand], here}, 1, why))
+            return false;
+    }
+    return true;
+}
+
+static void run_hand(task *t, lane *l) {
+    hand *const h = (hand *)t;
+    crew *const c = h->crew;
+    queue q;
+    (void)l;
+    queue_begin(&q, h->engine, &c->first_failure);
+    c->plan(c->work, (size_t)(h - c->hands), &q);
+    queue_end(&q);
+    latch_arrive(&c->ended);
+}
+
+bool crew_run(crew *c, size_t count, void (*plan)(void *work, size_t index, queue *q), void *work, failure *why) {
+    yoke_team *const team = c->hands->engine->team;
+    c->plan = plan;
+    c->work = work;
+    latch_set(&c->ended, (uint32_t)count);
+    /* Hands wait for each other, so they must have one order with the program's jobs on every lane. */
+    pthread_mutex_lock(&team->turn_lock);
+    for (hand *h = c->hands; h < c->hands + count; h++) {
+        h->task.run = run_hand;
+        lane_post(&team->lanes[h->engine->device->index], &h->task);
+    }
+    pthread_mutex_unlock(&team->turn_lock);
+    latch_wait(&c->ended, WAIT_FOREVER);
+    failure_taint(&c->first_failure.record);
+    return failure_merge(why, &c->first_failure.record);
+}

@@ -1,0 +1,38 @@
+/* The devices that take part in one operation. */
+#ifndef YOKE_BLAS_CREW_H
+#define YOKE_BLAS_CREW_H
+
+#include "blas/problem.h"
+#include "blas/queue.h"
+
+typedef struct hand {
+    task task;
+    struct crew *crew;
+    engine *engine;
+    size_t budget; /* of device memory */
+    block *memory;
+} hand;
+
+typedef struct crew {
+    size_t count;
+    hand *hands;
+    void (*plan)(void *work, size_t index, queue *q);
+    void *work;
+    latch ended;
+    failure_race first_failure;
+} crew;
+
+/* Takes every device but those with far less room than the rest, if they would need more than they have for `bytes`. */
+bool crew_gather(crew *c, workshop *w, size_t bytes, failure *why);
+void crew_disband(crew *c);
+
+/* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can. */
+bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why);
+
+/* Sets up what the transfers of a problem's operands will need. */
+bool hand_prepare(const hand *h, const blas_call *call, const location *homes, failure *why);
+
+/* Calls `plan` on the workers of the first `count` hands, and waits for all their steps. */
+bool crew_run(crew *c, size_t count, void (*plan)(void *work, size_t index, queue *q), void *work, failure *why);
+
+#endif

@@ -1,0 +1,135 @@
+/* The public calls, from their arguments to their status. */
+#include "blas/entry.h"
+
+#include "base/arithmetic.h"
+#include "blas/batch.h"
+#include "team/promise.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static yoke_status conclude(const failure *why, const blas_arguments *given, const char *suffix) {
+    char name[32];
+    if (why->status == YOKE_OK)
+        return YOKE_OK;
+    (void)snprintf(name, sizeof name, "yoke_%c%s%s", blas_type_letter(given->type), blas_routine_name(given->routine),
+                   suffix);
+    return failure_publish(why, name);
+}
+
+/* The CPU does a tiny product in less time than taking a turn would take. This says no to whatever is unusual, and
+ * leaves it to the full path to find out why. */
+static bool solve_at_once(yoke_team *team, const problem *p) {
+    const workshop *const w = team->workshop;
+    const double flops = call_flops(&p->call);
+    size_t bytes = 0;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        bytes += p->ranges[operand].width * p->ranges[operand].rows;
+    if (!w || !w->has_library || !cost_is_trifling(flops, bytes) ||
+        (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) || !problem_reads_inputs(p) ||
+        vectors_need_packing(p) || !cpu_blas_can_run(&p->call) || !team_is_at_rest(team))
+        return false;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        if (!location_is_plain(p->ranges[operand]))
+            return false;
+    if (!promise_check_change(p->ranges[BLAS_C], "", NULL))
+        return false;
+    cpu_blas_run(&w->library, &p->call);
+    return true;
+}
+
+/* Jobs have drained already, but the program may have filled device memory from its own threads. */
+static bool follow_queued_work(yoke_team *team, const problem *problems, size_t count, failure *why) {
+    for (size_t i = 0; i < count; i++)
+        if (!problem_is_on_host(&problems[i]))
+            return team_drain(team, NULL, why);
+    return team_drain_seats(team, why);
+}
+
+yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
+    failure why;
+    problem p;
+    why.status = YOKE_OK;
+    if (team_check_handle(team, &why) && problem_read(&p, given, &why) && problem_check_overlap(&p, &why) &&
+        !solve_at_once(team, &p) && team_begin_turn(team, &why)) {
+        workshop *const w = workshop_of(team, &why);
+        if (w && problem_locate(&p, team, &why) && follow_queued_work(team, &p, 1, &why))
+            (vectors_need_packing(&p) ? solve_with_vectors : solve)(w, &p, &why);
+        team_end_turn(team);
+    }
+    return conclude(&why, given, "");
+}
+
+static bool check_arrays(const batch_arguments *given, failure *why) {
+    const struct {
+        const void *array;
+        const char *name;
+    } arrays[] = {{given->m, "m"},
+                  {given->n, "n"},
+                  {given->k, "k"},
+                  {given->ld[BLAS_A], "lda"},
+                  {given->ld[BLAS_B], "ldb"},
+                  {given->ld[BLAS_C], "ldc"},
+                  {given->data[BLAS_C], "c"}};
+    if (given->count < 0)
+        return FAIL(why, YOKE_E_ARGUMENT, "count is %" PRId64 "; pass a count of 0 or more", given->count);
+    for (size_t i = 0; i < COUNT_OF(arrays) && given->count > 0; i++)
+        if (!arrays[i].array)
+            return FAIL(why, YOKE_E_ARGUMENT, "%s is NULL; pass an array with an entry for each member",
+                        arrays[i].name);
+    /* A member with no sizes shows up what is wrong with all of them. */
+    blas_arguments empty = given->shared;
+    empty.ld[BLAS_A] = empty.ld[BLAS_B] = empty.ld[BLAS_C] = 1;
+    return problem_read(&(problem){0}, &empty, why);
+}
+
+static bool read_member(yoke_team *team, const batch_arguments *given, size_t i, problem *member, failure *why) {
+    blas_arguments one = given->shared;
+    failure cause;
+    cause.status = YOKE_OK;
+    one.m = given->m[i];
+    one.n = given->n[i];
+    one.k = given->k[i];
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+        one.ld[operand] = given->ld[operand][i];
+        if (given->data[operand])
+            memcpy(&one.data[operand], (const char *)given->data[operand] + i * sizeof(void *), sizeof(void *));
+    }
+    if (problem_read(member, &one, &cause) && problem_locate(member, team, &cause))
+        return true;
+    failure_set(why, cause.status, cause.code, "member %zu: %s", i, cause.text);
+    return false;
+}
+
+static void solve_batch(workshop *w, const batch *b, blas_type type, failure *why) {
+    yoke_team *const team = w->attachment.team;
+    offer o = {COST_BATCH, type, .cpu_can = true, {batch_on_cpu, batch_on_team}, b};
+    for (const problem *m = b->members; m < b->members + b->count; m++)
+        if (problem_reads_inputs(m))
+            offer_add(&o, team, m);
+    if (o.cost.flops > 0 && !offer_take(w, &o, why))
+        return;
+    for (const problem *m = b->members; m < b->members + b->count && why->status == YOKE_OK; m++)
+        if (!problem_reads_inputs(m))
+            solve_by_scaling(team, m, why);
+    failure_taint(why);
+}
+
+yoke_status batch_enter(yoke_team *team, const batch_arguments *given) {
+    failure why = {0};
+    if (team_check_handle(team, &why) && check_arrays(given, &why) && team_begin_turn(team, &why)) {
+        workshop *const w = workshop_of(team, &why);
+        const batch b = {failure_calloc((size_t)given->count, sizeof(problem), &why), (size_t)given->count};
+        bool going = w && b.members;
+        for (size_t i = 0; going && i < b.count; i++)
+            going = read_member(team, given, i, &b.members[i], &why);
+        if (going && batch_check_overlap(b.members, b.count, &why) &&
+            follow_queued_work(team, b.members, b.count, &why))
+            solve_batch(w, &b, given->shared.type, &why);
+        free(b.members);
+        team_end_turn(team);
+    }
+    return conclude(&why, &given->shared, "_batch");
+}

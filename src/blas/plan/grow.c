@@ -1,0 +1,150 @@
+/* A part of C is final only when all of its rows of A and columns of B have arrived. So the finished part grows as a
+ * square: each new strip of A or B gives an arm of C, which leaves while the next strip arrives.
+ *
+ * A small square has too little work to keep the GPU busy. Where computing takes longer than sending, the square starts
+ * as a large seed, whose inputs arrive as thin slabs along K, each of which can be used at once. */
+#include "base/arithmetic.h"
+#include "blas/plan/task.h"
+
+typedef struct growth {
+    const plan_task *task;
+    step_sink *sink;
+    blas_call here;
+    size_t pieces[2]; /* of each input, so far */
+} growth;
+
+static bool has_replica(const plan_task *task, int operand) {
+    return operand != BLAS_C && task->inputs[operand].replica.data;
+}
+
+size_t grow_bytes(const plan_task *task) {
+    size_t bytes = 0;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        if (task->call.size[operand] > PLAN_LONGEST_SIDE)
+            return SIZE_MAX;
+        else if (!has_replica(task, operand))
+            bytes = size_add(bytes, arena_need(call_extent(&task->call, operand), task->call.type));
+    return bytes;
+}
+
+blas_call grow_layout(const plan_task *task) {
+    blas_call here = task->call;
+    arena space = task->space;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        here.matrix[operand] = has_replica(task, operand) ? task->inputs[operand].replica
+                                                          : arena_take(&space, call_extent(&here, operand), here.type);
+    return here;
+}
+
+/* The schedule is the nominal one, so a part may reach past this device's sizes. */
+static blas_call clipped(const blas_call *call, const span part[BLAS_AXES]) {
+    span inside[BLAS_AXES];
+    for (int axis = 0; axis < BLAS_AXES; axis++)
+        inside[axis] = span_within(part[axis].first, part[axis].count, call->size[axis]);
+    return call_part(call, inside);
+}
+
+static void bring(growth *g, int input, const span part[BLAS_AXES]) {
+    const plan_input *const in = &g->task->inputs[input];
+    const blas_call here = clipped(&g->here, part);
+    const extent e = call_extent(&here, input);
+    if (in->present || e.rows == 0 || e.columns == 0)
+        return;
+    blas_call source = g->task->call;
+    step s = {STEP_LOAD, .home = &g->task->homes[input]};
+    if (in->partner_count > 1) {
+        const size_t piece = g->pieces[input]++, turn = piece % in->partner_count;
+        const plan_partner *const owner = &in->partners[turn];
+        if (turn == in->self) {
+            s.landed = owner->landed;
+        } else if (owner->home) {
+            s = (step){STEP_FETCH, .home = owner->home, .landed = owner->landed, .due = piece / in->partner_count + 1};
+            source.matrix[input] = owner->copy;
+        }
+    }
+    step_copy(g->sink, s, here.matrix[input], clipped(&source, part).matrix[input], e, here.type);
+}
+
+/* C comes in with a part that starts K, and leaves with one that ends it. */
+static void compute(const growth *g, const span part[BLAS_AXES]) {
+    const blas_call here = clipped(&g->here, part), there = clipped(&g->task->call, part);
+    const location *const home = &g->task->homes[BLAS_C];
+    if (part[BLAS_K].first == 0 && call_reads_c(&here))
+        step_load(g->sink, &here, &there, BLAS_C, home);
+    step_compute(g->sink, &here);
+    if (part[BLAS_K].first + part[BLAS_K].count == g->task->nominal[BLAS_K])
+        step_store(g->sink, &here, &there, home);
+}
+
+/* The elements that one unit of K brings for a block of C. */
+static size_t slab_elements(const plan_task *task, size_t rows, size_t columns) {
+    return task->travels[BLAS_A] * rows + task->travels[BLAS_B] * columns;
+}
+
+/* The elements that one unit of an axis moves, with `across` units of the other. */
+static size_t strip_elements(const plan_task *task, int axis, size_t across) {
+    return task->travels[axis] * task->nominal[BLAS_K] + across;
+}
+
+/* In the time that one element takes to cross. */
+static double time_to_make(const plan_task *task, size_t rows, size_t columns, double *compute_time) {
+    const double k = (double)task->nominal[BLAS_K], area = (double)rows * (double)columns;
+    const double in = k * (double)slab_elements(task, rows, columns) + call_reads_c(&task->call) * area;
+    *compute_time = area * k / (double)pace_terms_per_element(task->call.type);
+    return in > *compute_time ? in : *compute_time;
+}
+
+/* The side that keeps the GPU busy, unless that would leave C too little time to get out behind the rest. */
+static size_t seed_side(const plan_task *task) {
+    const size_t m = task->nominal[BLAS_M], n = task->nominal[BLAS_N];
+    double busy;
+    const double all = time_to_make(task, m, n, &busy), out = 1.4 * (double)m * (double)n;
+    size_t side = 0;
+    while (side < size_max(m, n)) {
+        const size_t next = size_round_up(side + side / 8 + 1, 128), rows = size_min(next, m),
+                     columns = size_min(next, n);
+        /* If C is a trifle, it may as well all leave at the end. */
+        if (time_to_make(task, rows, columns, &busy) + out > all && out > all / 32)
+            break;
+        side = next;
+        if (busy > 1.15 * (double)task->nominal[BLAS_K] * (double)slab_elements(task, rows, columns))
+            break;
+    }
+    return side;
+}
+
+static void sow(growth *g, const size_t size[2]) {
+    const plan_task *const task = g->task;
+    const size_t k = task->nominal[BLAS_K], elements = slab_elements(task, size[BLAS_M], size[BLAS_N]);
+    for (size_t done = 0, width = 0; done < k && !g->sink->stopped; done += width) {
+        width = elements == 0 ? k : size_min(pace_slab(task->call.type, k, width, elements), k - done);
+        const span part[] = {{0, size[BLAS_M]}, {0, size[BLAS_N]}, {done, width}};
+        bring(g, BLAS_A, part);
+        bring(g, BLAS_B, part);
+        compute(g, part);
+    }
+}
+
+void grow_plan(const plan_task *task, step_sink *sink) {
+    growth g = {task, sink, grow_layout(task)};
+    const size_t *const total = task->nominal, side = seed_side(task);
+    size_t done[2];
+    for (int axis = BLAS_M; axis <= BLAS_N; axis++) {
+        const size_t strip =
+            pace_strip(task->call.type, total[axis], 0, strip_elements(task, axis, size_min(total[!axis], 256)));
+        done[axis] = side + strip / 2 >= total[axis] ? total[axis] : size_max(side, strip);
+    }
+    sow(&g, done);
+
+    while ((done[BLAS_M] < total[BLAS_M] || done[BLAS_N] < total[BLAS_N]) && !sink->stopped) {
+        const int axis = done[BLAS_N] == total[BLAS_N] || (done[BLAS_M] < total[BLAS_M] && done[BLAS_M] < done[BLAS_N])
+                             ? BLAS_M
+                             : BLAS_N;
+        span arm[] = {{0, done[BLAS_M]}, {0, done[BLAS_N]}, {0, total[BLAS_K]}};
+        arm[axis] = (span){
+            done[axis], pace_strip(task->call.type, total[axis], done[axis], strip_elements(task, axis, done[!axis]))};
+        bring(&g, axis, arm);
+        compute(&g, arm);
+        done[axis] += arm[axis].count;
+    }
+}

@@ -1,0 +1,70 @@
+/* A planner turns a call into steps for one device, in an order that would be right if each waited for the one before.
+ * The sink finds what depends on what, and runs the rest at once. Planners only compute addresses, and touch nothing.
+ */
+#ifndef YOKE_BLAS_PLAN_STEP_H
+#define YOKE_BLAS_PLAN_STEP_H
+
+#include "blas/plan/call.h"
+#include "team/whereabouts.h"
+
+/* In the order that data flows. Packing and unpacking are copies within the host, through a tray. */
+typedef enum step_kind { STEP_PACK, STEP_LOAD, STEP_FETCH, STEP_STORE, STEP_UNPACK, STEP_COMPUTE } step_kind;
+
+typedef struct step {
+    step_kind kind;
+    blas_call call;
+    copy_block block;
+    const location *home; /* the far end of a load, a fetch or a store */
+    char triangle;        /* 'U' or 'L' to unpack only that much of a square block */
+
+    /* Another device wants what this load brings, so the count rises when it ends. A fetch waits until it is `due`. */
+    atomic_size_t *landed;
+    size_t due;
+} step;
+
+typedef struct step_sink {
+    void (*take)(struct step_sink *self, const step *s);
+    bool stopped; /* by a failure; the planner should return soon */
+} step_sink;
+
+/* Copies an operand's stored block between two matrices. Empty ones are left out. */
+void step_copy(step_sink *sink, step s, blas_matrix to, blas_matrix from, extent e, blas_type type);
+void step_load(step_sink *sink, const blas_call *here, const blas_call *there, int operand, const location *home);
+void step_store(step_sink *sink, const blas_call *here, const blas_call *there, const location *home);
+
+/* Cuts a product so that no operand spans 2^31 elements, which cuBLAS has been seen to get wrong. */
+void step_compute(step_sink *sink, const blas_call *call);
+
+/* Sizes that fit a library's int, with room to spare. */
+#define PLAN_LONGEST_SIDE ((size_t)1 << 30)
+
+/* Every planner can work in this many bytes of a device's memory. */
+enum { PLAN_LEAST_BYTES = 1024 };
+
+/* Pinned host memory for blocks that cannot travel as they are. */
+enum { TRAY_BYTES = 1024 * 1024, TRAYS = 4 };
+typedef struct trays {
+    char *memory;
+    const location *home;
+    size_t used;
+} trays;
+
+static inline char *trays_next(trays *t) {
+    return t->memory + t->used++ % TRAYS * TRAY_BYTES;
+}
+
+/* Device memory that is handed out in order, and then again from its start. Any two blocks in a row are apart if
+ * neither is more than a third of it. */
+typedef struct arena {
+    char *memory;
+    size_t bytes, cursor;
+} arena;
+
+/* What a matrix takes there. Long columns are padded, since cuBLAS is faster on aligned ones. */
+size_t arena_need(extent e, blas_type type);
+blas_matrix arena_take(arena *a, extent e, blas_type type);
+
+/* Splits off its first bytes as an arena of their own. */
+arena arena_carve(arena *a, size_t bytes);
+
+#endif

@@ -1,0 +1,45 @@
+#include "blas/plan/task.h"
+
+#include "base/arithmetic.h"
+
+/* A 2D copy is at full speed with rows of 2 KiB, and any copy with a few MiB. cuBLAS's tiles are 128 wide at most. */
+enum { SHORTEST_ROW = 2048, WIDTH_MULTIPLE = 128, STRIPS = 16, WIDEST = 2048 };
+#define SMALLEST_PIECE (2 * MIB)
+#define LARGEST_PIECE (64 * MIB)
+
+blas_call task_fill_replicas(const plan_task *task, step_sink *sink) {
+    blas_call kept = task->call;
+    for (int input = BLAS_A; input <= BLAS_B; input++) {
+        kept.matrix[input] = task->inputs[input].replica;
+        if (kept.matrix[input].data && !task->inputs[input].present)
+            step_load(sink, &kept, &task->call, input, &task->homes[input]);
+    }
+    return kept;
+}
+
+size_t pace_terms_per_element(blas_type type) {
+    enum { FLOPS_PER_BYTE = 1200 };
+    return FLOPS_PER_BYTE * blas_element_bytes(type) / (blas_is_complex(type) ? 8 : 2);
+}
+
+static size_t width_for(size_t bytes, blas_type type, size_t elements) {
+    return size_round_up(bytes / blas_element_bytes(type) / size_max(elements, 1), WIDTH_MULTIPLE);
+}
+
+static size_t narrowest(blas_type type, size_t elements) {
+    return size_max(SHORTEST_ROW / blas_element_bytes(type), width_for(SMALLEST_PIECE, type, elements));
+}
+
+static size_t settle(size_t width, blas_type type, size_t elements) {
+    const size_t widest = size_max(WIDEST, width_for(LARGEST_PIECE, type, elements));
+    return size_max(size_min(size_round_up(width, WIDTH_MULTIPLE), widest), narrowest(type, elements));
+}
+
+size_t pace_strip(blas_type type, size_t total, size_t done, size_t elements) {
+    const size_t left = total - done, width = settle(size_min(total / STRIPS, left / 2), type, elements);
+    return left < width + width / 2 ? left : width;
+}
+
+size_t pace_slab(blas_type type, size_t total, size_t previous, size_t elements) {
+    return settle(size_min(previous + previous / 4, total / 8), type, elements);
+}

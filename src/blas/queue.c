@@ -1,0 +1,237 @@
+#include "blas/queue.h"
+
+#include "base/arithmetic.h"
+#include "transfer/host.h"
+#include "transfer/port.h"
+
+#include <string.h>
+
+enum { WINDOW = 384 };
+
+typedef struct footprint {
+    region where;
+    uintptr_t end;
+} footprint;
+
+typedef struct queue_entry {
+    footprint written, read[2];
+    size_t channel, place; /* its number in the channel, from 1 */
+    bool over;
+    size_t after[QUEUE_CHANNELS]; /* how many steps of each channel must end first */
+    struct queue_entry *later;    /* in the channel */
+    step step;
+    transfer ticket;
+    backend_event *mark;
+} entry;
+
+entry *queue_create_window(failure *why) {
+    return failure_calloc(WINDOW, sizeof(entry), why);
+}
+
+static entry *entry_at(const queue *q, size_t number) {
+    return &q->engine->window[number % WINDOW];
+}
+
+static backend_stream *stream_of(const queue *q, const entry *e) {
+    return q->engine->streams[e->channel - STEP_COMPUTE];
+}
+
+static size_t bytes_of(const blas_call *call) {
+    return call_bytes(call, BLAS_A) + call_bytes(call, BLAS_B) + call_bytes(call, BLAS_C);
+}
+
+/* ---- starting and ending steps ---- */
+
+static void start_computing(queue *q, entry *e) {
+    const engine *const en = q->engine;
+    processor *const p = en->device->processor;
+    if (en->library) {
+        cpu_blas_run(en->library, &e->step.call);
+        return;
+    }
+    p->backend->blas_run(p, en->handles[e->channel - STEP_COMPUTE], &e->step.call, &q->why);
+    e->mark = device_mark(en->device, stream_of(q, e), &q->why);
+}
+
+static void copy_within_the_host(const step *s) {
+    const copy_block *const area = &s->block;
+    const size_t element = area->width / area->rows;
+    if (!s->triangle)
+        host_copy(area, HOST_COPY_PLAIN);
+    for (size_t column = 0; s->triangle && column < area->rows; column++) {
+        const span rows = s->triangle == 'U' ? (span){0, column + 1} : (span){column, area->rows - column};
+        memcpy(area->to + column * area->to_pitch + rows.first * element,
+               area->from + column * area->from_pitch + rows.first * element, rows.count * element);
+    }
+}
+
+static void start(queue *q, entry *e) {
+    const step *const s = &e->step;
+    if (s->kind == STEP_COMPUTE) {
+        start_computing(q, e);
+    } else if (s->kind == STEP_PACK || s->kind == STEP_UNPACK) {
+        copy_within_the_host(s);
+    } else {
+        const location here = location_on(q->engine->device);
+        const transfer_request request = {s->block, s->kind == STEP_STORE ? *s->home : here,
+                                          s->kind == STEP_STORE ? here : *s->home};
+        transfer_start(&e->ticket, q->engine->team, &request, &q->why);
+        q->channels[e->channel].bounced += e->ticket.route == ROUTE_BOUNCED;
+    }
+}
+
+static bool may_start(const queue *q, const entry *e) {
+    /* More small copies than there are bounce buffers would wake the copy threads. */
+    if (q->channels[e->channel].bounced == PORT_BOUNCES / 4 ||
+        (e->step.kind == STEP_FETCH && *e->step.landed < e->step.due))
+        return false;
+    for (size_t i = 0; i < QUEUE_CHANNELS; i++)
+        if (q->channels[i].ended < e->after[i])
+            return false;
+    return true;
+}
+
+static bool has_ended(queue *q, entry *e) {
+    const bool bounced = e->ticket.route == ROUTE_BOUNCED;
+    if ((e->mark && device_poll(q->engine->device, e->mark, stream_of(q, e), &q->why) == EVENT_PENDING) ||
+        !transfer_poll(&e->ticket, &q->why))
+        return false;
+    e->mark = NULL;
+    q->channels[e->channel].bounced -= bounced;
+    return true;
+}
+
+static void retire(queue *q, entry *e) {
+    e->over = true;
+    q->channels[e->channel].ended++;
+    if (e->step.kind == STEP_LOAD && e->step.landed && q->why.status == YOKE_OK)
+        ++*e->step.landed;
+    if (e->step.kind == STEP_COMPUTE) {
+        q->backlog_count--;
+        q->backlog_bytes -= bytes_of(&e->step.call);
+    }
+}
+
+static bool notice_failure(queue *q) {
+    failure_race_enter(q->failures, &q->why);
+    return q->sink.stopped = q->failures->decided;
+}
+
+/* Returns whether any step started or ended. */
+static bool advance(queue *q) {
+    bool moved = false;
+    for (struct channel *c = q->channels; c < q->channels + QUEUE_CHANNELS; c++) {
+        for (; c->running != c->waiting && has_ended(q, c->running); c->running = c->running->later, moved = true)
+            retire(q, c->running);
+        for (; !notice_failure(q) && c->waiting && may_start(q, c->waiting);
+             c->waiting = c->waiting->later, moved = true)
+            start(q, c->waiting);
+    }
+    while (q->oldest < q->next && entry_at(q, q->oldest)->over)
+        q->oldest++;
+    return moved;
+}
+
+/* For a loop that waits for something. `quiet_since` starts as 0. */
+static void advance_or_pause(queue *q, int64_t *quiet_since) {
+    if (advance(q) || *quiet_since == 0)
+        *quiet_since = wait_now();
+    else
+        wait_between_polls(*quiet_since, NULL, 0);
+}
+
+/* ---- taking steps ---- */
+
+static footprint footprint_of(region r) {
+    return (footprint){r, r.start + region_span(r)};
+}
+
+static void find_footprints(entry *e) {
+    const step *const s = &e->step;
+    const copy_block *const b = &s->block;
+    const bool computes = s->kind == STEP_COMPUTE;
+    e->written = footprint_of(computes ? call_region(&s->call, BLAS_C)
+                                       : (region){(uintptr_t)b->to, b->width, b->rows, b->to_pitch});
+    e->read[0] = footprint_of(computes ? call_region(&s->call, BLAS_A)
+                                       : (region){(uintptr_t)b->from, b->width, b->rows, b->from_pitch});
+    e->read[1] = footprint_of(computes ? call_region(&s->call, BLAS_B) : (region){0});
+}
+
+static bool meet(const footprint *a, const footprint *b) {
+    return a->where.start < b->end && b->where.start < a->end && region_overlaps(a->where, b->where);
+}
+
+static bool conflict(const entry *a, const entry *b) {
+    return meet(&a->written, &b->written) || meet(&a->written, &b->read[0]) || meet(&a->written, &b->read[1]) ||
+           meet(&a->read[0], &b->written) || meet(&a->read[1], &b->written);
+}
+
+/* A computation joins the stream of the latest one that it depends on, where it need not wait for the host to notice
+ * that one's end. */
+static void find_order(queue *q, entry *e) {
+    size_t joins = 0;
+    for (size_t number = q->next; number-- > q->oldest;) {
+        const entry *const earlier = entry_at(q, number);
+        if (earlier->over || e->after[earlier->channel] != 0 || !conflict(e, earlier))
+            continue;
+        e->after[earlier->channel] = earlier->place;
+        if (joins == 0 && earlier->step.kind == STEP_COMPUTE)
+            joins = earlier->channel;
+    }
+    e->channel = e->step.kind;
+    if (e->step.kind == STEP_COMPUTE) {
+        e->channel = joins != 0 ? joins : STEP_COMPUTE + q->computes_taken++ % ENGINE_STREAMS;
+        e->after[e->channel] = 0;
+    }
+}
+
+static void take(step_sink *sink, const step *s) {
+    queue *const q = (queue *)sink;
+    for (int64_t quiet_since = 0; q->next - q->oldest == WINDOW && !sink->stopped;)
+        advance_or_pause(q, &quiet_since);
+    if (sink->stopped)
+        return;
+    entry *const e = entry_at(q, q->next);
+    e->step = *s;
+    e->over = false;
+    e->later = NULL;
+    memset(e->after, 0, sizeof e->after);
+    find_footprints(e);
+    find_order(q, e);
+    q->next++;
+
+    struct channel *const c = &q->channels[e->channel];
+    e->place = ++c->taken;
+    *(c->running ? &c->last->later : &c->running) = e;
+    c->last = e;
+    if (!c->waiting)
+        c->waiting = e;
+    if (s->kind == STEP_COMPUTE) {
+        q->backlog_count++;
+        q->backlog_bytes += bytes_of(&s->call);
+    }
+    /* Asking the driver after each of many tiny copies would cost more than they do. */
+    if (s->kind != STEP_PACK && s->kind != STEP_UNPACK)
+        advance(q);
+}
+
+void queue_begin(queue *q, engine *e, failure_race *failures) {
+    *q = (queue){{take}, e, failures};
+}
+
+void queue_throttle(queue *q, size_t bytes) {
+    for (int64_t quiet_since = 0; q->backlog_count > 2 && q->backlog_bytes >= bytes && !q->sink.stopped;)
+        advance_or_pause(q, &quiet_since);
+}
+
+static bool is_running(const queue *q) {
+    for (const struct channel *c = q->channels; c < q->channels + QUEUE_CHANNELS; c++)
+        if (c->running != c->waiting)
+            return true;
+    return false;
+}
+
+void queue_end(queue *q) {
+    for (int64_t quiet_since = 0; q->sink.stopped ? is_running(q) : q->oldest < q->next;)
+        advance_or_pause(q, &quiet_since);
+}

@@ -1,0 +1,55 @@
+/* Choosing where work runs. */
+#include "blas/solve.h"
+
+#include "array/hold.h"
+
+static cost_machine machine_of(const yoke_team *team) {
+    cost_machine machine = {team->devices[0].site.cpu_count};
+    for (int32_t i = 0; i < team->device_count; i++)
+        machine.gpus += roster_is_first(&team->roster, i);
+    return machine;
+}
+
+void offer_add(offer *o, const yoke_team *team, const problem *p) {
+    size_t moved = call_bytes(&p->call, BLAS_C) * (1 + call_reads_c(&p->call));
+    for (int input = BLAS_A; input <= BLAS_B; input++)
+        moved += hold_covering(team, p->ranges[input]) ? 0 : call_bytes(&p->call, input);
+    cost_add(&o->cost, &p->call, moved, machine_of(team));
+    o->cpu_can &= problem_is_on_host(p) && cpu_blas_can_run(&p->call);
+}
+
+bool offer_take(workshop *w, const offer *o, failure *why) {
+    const yoke_team *const team = w->attachment.team;
+    if (!o->cpu_can || (team->blas_min_flops >= 0 && o->cost.flops >= team->blas_min_flops))
+        return o->run[VENUE_TEAM](w, o->work, why);
+    if (!team_has_gpus(team))
+        return workshop_library(w, why) && o->run[VENUE_CPU](w, o->work, why);
+
+    const bool learns = team->blas_min_flops < 0 && !(team->flags & YOKE_REPRODUCIBLE);
+    cost_lesson *const lesson = learns ? cost_find_lesson(&w->costs, o->kind, o->type, &o->cost) : NULL;
+    venue where = team->blas_min_flops >= 0 ? VENUE_CPU : cost_choose(&o->cost, lesson);
+    if (where == VENUE_CPU && !workshop_library(w, NULL))
+        where = VENUE_TEAM;
+    const int64_t start = wait_now();
+    failure cause = {0};
+    const bool done = o->run[where](w, o->work, &cause);
+    cost_learn(lesson, &o->cost, where, done ? 1e-9 * (double)(wait_now() - start) : 1e9);
+    /* Work that the CPU might have had anyway must not fail for want of cuBLAS or of room. */
+    if (lesson && (cause.status == YOKE_E_UNSUPPORTED || cause.status == YOKE_E_MEMORY) && workshop_library(w, NULL))
+        return o->run[VENUE_CPU](w, o->work, why);
+    return failure_merge(why, &cause);
+}
+
+static bool solve_on_cpu(workshop *w, const void *work, failure *why) {
+    (void)why;
+    cpu_blas_run(&w->library, &((const problem *)work)->call);
+    return true;
+}
+
+bool solve(workshop *w, const problem *p, failure *why) {
+    if (!problem_reads_inputs(p))
+        return solve_by_scaling(w->attachment.team, p, why);
+    offer o = {p->call.routine, p->call.type, .cpu_can = true, {solve_on_cpu, solve_on_team}, p};
+    offer_add(&o, w->attachment.team, p);
+    return offer_take(w, &o, why);
+}

@@ -1,0 +1,94 @@
+#include "blas/workshop.h"
+
+#include "base/arithmetic.h"
+#include "blas/queue.h"
+
+#include <stdlib.h>
+
+static void close_engine(engine *e) {
+    for (size_t i = 0; i < ENGINE_STREAMS && e->device; i++) {
+        processor *const p = e->device->processor;
+        if (e->handles[i])
+            p->backend->blas_destroy(p, e->handles[i]);
+        if (e->streams[i])
+            p->backend->stream_destroy(p, e->streams[i]);
+    }
+    ledger_return(e->tray_memory);
+    free(e->window);
+    *e = (engine){0};
+}
+
+static void destroy(attachment *attached) {
+    workshop *const w = (workshop *)attached;
+    for (int32_t i = 0; i < attached->team->device_count; i++)
+        close_engine(&w->engines[i]);
+    free(w);
+}
+
+workshop *workshop_of(yoke_team *team, failure *why) {
+    static const attachment_kind kind = {"workshop", destroy};
+    if (team->workshop)
+        return team->workshop;
+    workshop *const w = failure_calloc(1, sizeof *w + (size_t)team->device_count * sizeof *w->engines, why);
+    if (w && attachment_add(&w->attachment, &kind, team, why))
+        return team->workshop = w;
+    free(w);
+    return NULL;
+}
+
+const cpu_blas *workshop_library(workshop *w, failure *why) {
+    if (!w->has_library)
+        w->has_library = cpu_blas_open(&w->library, w->attachment.team->blas_library, why);
+    return w->has_library ? &w->library : NULL;
+}
+
+/* Each stream has a handle, and so a workspace, of its own, which is what makes cuBLAS repeat its bits. */
+static bool open_engine(workshop *w, engine *e, failure *why) {
+    processor *const p = e->device->processor;
+    if (!processor_is_gpu(p))
+        return (e->library = workshop_library(w, why));
+    for (size_t i = 0; i < ENGINE_STREAMS; i++)
+        if (!(e->handles[i] = p->backend->blas_create(p, why)) ||
+            !(e->streams[i] = p->backend->stream_create(p, false, why)) ||
+            !p->backend->blas_bind(p, e->handles[i], e->streams[i], why))
+            return false;
+    return true;
+}
+
+engine *workshop_engine(workshop *w, device *d, failure *why) {
+    engine *const e = &w->engines[d->index];
+    if (e->window)
+        return e;
+    e->team = w->attachment.team;
+    e->device = d;
+    if (open_engine(w, e, why) && (e->window = queue_create_window(why)))
+        return e;
+    close_engine(e);
+    return NULL;
+}
+
+bool engine_open_trays(engine *e, trays *t, failure *why) {
+    if (!e->tray_memory && !(e->tray_memory = ledger_take(&e->device->account, MEMORY_PINNED,
+                                                          (size_t)TRAYS * TRAY_BYTES, BLOCK_ESSENTIAL, why)))
+        return false;
+    e->tray_home = (location){team_has_gpus(e->team) ? MEMORY_PINNED : MEMORY_PAGEABLE};
+    *t = (trays){e->tray_memory->data, &e->tray_home};
+    return true;
+}
+
+bool engine_budget(const engine *e, size_t sharers, size_t *bytes, failure *why) {
+    const account *const a = &e->device->account;
+    /* A reproducible plan may depend on the cap, but not on the memory that happens to be free. */
+    if (e->team->flags & YOKE_REPRODUCIBLE) {
+        *bytes = size_min(a->cap / 2, a->processor->memory_total / 4 / sharers);
+    } else {
+        if (!ledger_affordable(a, sharers, bytes, why))
+            return false;
+        /* On a GPU that is nearly full, it is better to eat into the headroom than to fail. */
+        *bytes = size_max(*bytes, size_min(ledger_room(a), MIB));
+    }
+    /* The CPU has the matrices at hand, and gains nothing from large copies of them. */
+    *bytes =
+        size_min(*bytes, processor_is_gpu(a->processor) ? SIZE_MAX : 256 * MIB) / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT;
+    return true;
+}

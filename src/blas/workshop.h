@@ -1,0 +1,42 @@
+/* What a team keeps for BLAS. Each part is made on its first use, during a turn, and lasts until the team closes. */
+#ifndef YOKE_BLAS_WORKSHOP_H
+#define YOKE_BLAS_WORKSHOP_H
+
+#include "backend/cpu/blas.h"
+#include "blas/cost.h"
+#include "blas/plan/step.h"
+#include "team/location.h"
+
+/* A kernel's last wave leaves most of a GPU idle, unless another stream has a kernel to fill it. */
+enum { ENGINE_STREAMS = 3 };
+
+/* What one device needs to run steps. On the CPU it has a library, and no streams or handles. */
+typedef struct engine {
+    yoke_team *team;
+    device *device;
+    const cpu_blas *library;
+    backend_stream *streams[ENGINE_STREAMS];
+    backend_blas *handles[ENGINE_STREAMS];
+    struct queue_entry *window;
+    block *tray_memory;
+    location tray_home;
+} engine;
+
+typedef struct workshop {
+    attachment attachment;
+    cpu_blas library;
+    atomic_bool has_library;
+    cost_memory costs;
+    engine engines[];
+} workshop;
+
+workshop *workshop_of(yoke_team *team, failure *why);
+const cpu_blas *workshop_library(workshop *w, failure *why);
+engine *workshop_engine(workshop *w, device *d, failure *why);
+
+bool engine_open_trays(engine *e, trays *t, failure *why);
+
+/* The device memory that an operation may plan with, when it will use `sharers` devices on this one's processor. */
+bool engine_budget(const engine *e, size_t sharers, size_t *bytes, failure *why);
+
+#endif

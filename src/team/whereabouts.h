@@ -1,0 +1,13 @@
+/* Where some memory is. This is apart from location.h, which finds that out, so that planners need not see a team. */
+#ifndef YOKE_TEAM_WHEREABOUTS_H
+#define YOKE_TEAM_WHEREABOUTS_H
+
+#include "backend/backend.h"
+
+typedef struct location {
+    memory_kind kind;      /* to a CPU team, all that it can reach is pageable */
+    struct device *device; /* for device and managed memory, a device on its GPU; otherwise NULL */
+    bool unlinked;         /* device memory that peer access does not govern, such as a pool's */
+} location;
+
+#endif
