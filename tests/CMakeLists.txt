@@ -8,6 +8,9 @@ include_directories(. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 add_library(support STATIC support/machines.c support/arrays.c support/support.c)
 target_link_libraries(support PUBLIC PkgConfig::CMOCKA PkgConfig::HWLOC Threads::Threads m)
 target_compile_definitions(support INTERFACE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+add_library(blas_support STATIC
+  support/blas/calling.c support/blas/geometry.c support/blas/making.c support/blas/reference.c)
+target_link_libraries(blas_support PUBLIC support yoke)
 add_library(kernels_cpu STATIC support/kernels.c)
 
 if(YOKE_HAS_CUDA)
