@@ -1,11 +1,12 @@
-add_library(conformance OBJECT accumulator.c array.c chunk.c enter.c hold.c huge.c job.c memory.c operand.c refusal.c team.c)
-target_link_libraries(conformance PUBLIC support yoke)
+add_library(conformance OBJECT accumulator.c array.c chunk.c enter.c hold.c huge.c job.c memory.c operand.c refusal.c team.c
+  blas/argument.c blas/batch.c blas/bounds.c blas/common.c blas/held.c blas/precision.c blas/routine.c)
+target_link_libraries(conformance PUBLIC blas_support support yoke)
 
 # conformance-KIND has the kernels of that kind.
 function(yoke_add_suite kind has_driver on_hardware)
   add_executable(conformance-${kind} suite.c)
   target_compile_definitions(conformance-${kind} PRIVATE HAS_DRIVER=${has_driver} ON_HARDWARE=${on_hardware})
-  target_link_libraries(conformance-${kind} PRIVATE conformance kernels_${kind} ${ARGN})
+  target_link_libraries(conformance-${kind} PRIVATE conformance kernels_${kind} ${ARGN} ${CMAKE_DL_LIBS})
 endfunction()
 
 function(yoke_run_suite name kind)
@@ -23,7 +24,7 @@ if(NOT YOKE_HAS_CUDA)
   return()
 endif()
 
-add_library(conformance_driver OBJECT guest.c loss.c)
+add_library(conformance_driver OBJECT guest.c loss.c blas/handle.c)
 target_include_directories(conformance_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
 yoke_add_suite(sim 1 0 conformance_driver sim_cublas)

@@ -1,4 +1,5 @@
 /* yoke beside a program's own use of CUDA. */
+#include "blas/common.h"
 #include "driver.h"
 
 #include <pthread.h>
@@ -142,6 +143,40 @@ TEST(the_programs_own_device_pool_and_managed_memory_work) {
     gpu_leave(team, yoke_device_count(team) - 1);
 }
 
+/* Each operand is in managed memory or, for a team of GPUs, perhaps in a pool's. */
+static void solve_in(yoke_team *team, yoke_team *gpus, CUdeviceptr managed, CUdeviceptr other, const problem *given) {
+    problem p = *given;
+    for (int which = 0; which < OPERANDS; which++) {
+        assert_true(span_of(given, which) <= MIB);
+        p.data[which] = (char *)(random_below(3) ? managed : other) + (size_t)which * MIB;
+        assert_ok(yoke_copy(gpus, p.data[which], given->data[which], span_of(given, which)));
+    }
+    assert_ok(problem_call(team, &p));
+    assert_result(given, suite_fetch(gpus, p.data[C], span_of(given, C)));
+}
+
+TEST(matrices_may_be_in_managed_memory_or_a_pool) {
+    yoke_team *const teams[] = {planning_team(64 * KIB), team_with_threshold((yoke_options){0}, "")};
+    yoke_team *const cpu = fixture_team((yoke_options){.devices = "cpu"});
+    const int32_t last = yoke_device_count(teams[0]) - 1;
+    CUdeviceptr managed, pooled;
+    gpu_visit(teams[0], last);
+    assert_cuda(cuMemAllocManaged(&managed, OPERANDS * MIB, CU_MEM_ATTACH_GLOBAL));
+    assert_cuda(cuMemAllocAsync(&pooled, OPERANDS * MIB, NULL));
+    for (int kind = 0; kind < ROUTINES; kind += SAMPLING) {
+        const problem p = problem_padded(problem_varied(variant_of((routine)kind), 50));
+        for (size_t t = 0; t < COUNT_OF(teams); t++)
+            solve_in(teams[t], teams[1], managed, pooled, &p);
+        solve_in(cpu, teams[1], managed, managed, &p);
+    }
+    problem p = problem_filled(problem_plain(GEMM, TYPE_S, 2, 2, 2));
+    p.data[B] = (char *)pooled;
+    assert_refused(problem_call(cpu, &p), YOKE_E_ARGUMENT, " b is");
+    assert_cuda(cuMemFree(pooled));
+    assert_cuda(cuMemFree(managed));
+    gpu_leave(teams[0], last);
+}
+
 TEST(memory_may_be_registered_in_whole_or_in_part) {
     const struct { size_t start, bytes; } pinned[] = {{0, 2 * MIB}, {0, 512 * KIB}, {512 * KIB, 512 * KIB}};
     yoke_team *const team = suite_team((yoke_options){0});
@@ -164,6 +199,7 @@ int guest_group(void) {
         CASE(a_callback_may_change_the_current_device),
         CASE(work_on_the_default_stream_stays_ordered),
         CASE(the_programs_own_device_pool_and_managed_memory_work),
+        CASE(matrices_may_be_in_managed_memory_or_a_pool),
         CASE(memory_may_be_registered_in_whole_or_in_part),
     };
     return cmocka_run_group_tests_name("guest", tests, NULL, NULL);

@@ -1,4 +1,5 @@
 /* Losing a GPU's context, to a reset or to a fault. A process cannot use that GPU again after the second. */
+#include "blas/common.h"
 #include "driver.h"
 
 enum { COUNT = 2000003, BYTES = COUNT * sizeof(uint32_t) };
@@ -12,6 +13,8 @@ static void assert_disabled(yoke_team *team, void *block, const char *words) {
     assert_refused(yoke_copy(team, &byte, block, 1), YOKE_E_STATE, words);
     assert_null(yoke_alloc(team, 0, 1));
     assert_last_error(YOKE_E_STATE, words);
+    const problem product = problem_filled(problem_plain(GEMM, TYPE_D, 2, 2, 2));
+    assert_refused(problem_call(team, &product), YOKE_E_STATE, words);
     yoke_free(team, block);
 }
 
@@ -23,7 +26,14 @@ static void check_a_map(yoke_team *team) {
     assert_affine(x, y, COUNT);
 }
 
+/* It leaves the team with cuBLAS handles, which are lost with the context. */
+static void check_a_product(yoke_team *team) {
+    const problem product = problem_filled(problem_plain(GEMM, TYPE_D, 50, 60, 70));
+    assert_solves(team, &product);
+}
+
 TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
+    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
     for (int close_first = 0; close_first < 2; close_first++) {
         yoke_team *old;
         assert_ok(yoke_open(&old, &(yoke_options)YOKE_INIT(yoke_options, .devices = suite_devices())));
@@ -31,6 +41,7 @@ TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
         yoke_array *const array = fixture_array(old, COUNT, 1, 1, YOKE_PERIODIC, NULL);
         const yoke_place *place;
         check_a_map(old);
+        check_a_product(old);
         assert_ok(yoke_enter(old, 0, &place));
         assert_cuda(cuDevicePrimaryCtxReset(gpu_of(old, 0)));
         assert_refused(yoke_leave(place), YOKE_E_STATE, "was reset");
@@ -46,6 +57,7 @@ TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
             yoke_close(old);
         }
         check_a_map(fresh);
+        check_a_product(fresh);
         fixture_close_teams();
     }
 }
@@ -64,7 +76,8 @@ static int fault_in_the_middle(const yoke_chunk *chunk, void *user) {
 }
 
 TEST(a_kernel_that_faults_disables_the_team) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = planning_team(0);
+    check_a_product(team);
     void *const block = yoke_alloc(team, 0, BYTES);
     const yoke_operand io[] = {yoke_in(fixture_noise(BYTES), 4), yoke_out(fixture_zeros(BYTES), 4)};
     assert_refused(yoke_map(team, &(yoke_kernel){fault_in_the_middle}, NULL, COUNT, io, 2, NULL), YOKE_E_DEVICE,

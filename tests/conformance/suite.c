@@ -52,9 +52,16 @@ static const struct group {
     {"enter", enter_group},
     {"array", array_group},
     {"hold", hold_group},
+    {"routine", routine_group},
+    {"bounds", bounds_group},
+    {"precision", precision_group},
+    {"batch", batch_group},
+    {"held", held_group},
+    {"argument", argument_group},
     {"huge", huge_group, true},
 #if HAS_DRIVER
     {"guest", guest_group},
+    {"handle", handle_group},
     {"reset", reset_group, true},
     {"fatal", fatal_group, true},
 #endif

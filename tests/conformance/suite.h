@@ -30,8 +30,15 @@ int refusal_group(void);
 int enter_group(void);
 int array_group(void);
 int hold_group(void);
+int routine_group(void);
+int bounds_group(void);
+int precision_group(void);
+int batch_group(void);
+int held_group(void);
+int argument_group(void);
 int huge_group(void);
 int guest_group(void);
+int handle_group(void);
 int reset_group(void);
 int fatal_group(void);
 

@@ -1,0 +1,124 @@
+/* Batches of products. */
+#include "common.h"
+
+static problem member_like(const problem *common, size_t usual) {
+    problem p = problem_varied(*common, usual);
+    p.alpha = common->alpha, p.beta = common->beta;
+    return problem_padded(p);
+}
+
+TEST(members_of_mixed_shapes_are_right_under_any_cap_in_any_memory) {
+    static const struct {
+        size_t cap;
+        const char *threshold;
+    } settings[] = {{TINY_CAP, "0"}, {60 * KIB, "0"}, {0, "0"}, {0, "5000"}, {0, ""}};
+    yoke_team *const lender = suite_team((yoke_options){0});
+    for (size_t s = 0; s < COUNT_OF(settings); s++) {
+        yoke_team *const team =
+            team_with_threshold((yoke_options){.device_memory = settings[s].cap}, settings[s].threshold);
+        for (int trial = 0; trial < 8; trial += SAMPLING) {
+            const problem common = problem_varied(variant_of(GEMM), 4);
+            problem members[12];
+            const size_t count = 1 + random_below(COUNT_OF(members));
+            for (size_t i = 0; i < count; i++)
+                members[i] = member_like(&common, 4 + random_below(20));
+            if (trial % 2 == 0)
+                assert_solves_batch_anywhere(team, lender, members, count);
+            else
+                assert_solves_batch(team, members, count);
+        }
+    }
+}
+
+/* Runs of equal members, which may share a launch, and then members that all differ. */
+TEST(thousands_of_tiny_members_are_right) {
+    enum { COUNT = 2000 / SAMPLING };
+    static const size_t caps[] = {48 * KIB, 0};
+    problem *const members = fixture_zeros(COUNT * sizeof *members);
+    for (size_t c = 0; c < COUNT_OF(caps); c++) {
+        problem common = variant_of(GEMM);
+        common.alpha = -2, common.beta = (double)c;
+        for (int64_t i = 0; i < COUNT; i++)
+            members[i] = i < COUNT * 3 / 4 ? problem_filled(problem_sized(common, 3 + i / 200 % 2, 2, 5))
+                                           : member_like(&common, 4);
+        assert_solves_batch(planning_team(caps[c]), members, COUNT);
+    }
+}
+
+TEST(empty_members_need_no_data) {
+    yoke_team *const team = planning_team(0);
+    problem members[] = {problem_plain(GEMM, TYPE_D, 0, 5, 5), problem_plain(GEMM, TYPE_D, 5, 5, 5),
+                         problem_plain(GEMM, TYPE_D, 5, 5, 0), problem_plain(GEMM, TYPE_D, 5, 0, 5)};
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        members[i].beta = -2;
+        members[i] = problem_filled(members[i]);
+        if (i != 1)
+            members[i].data[A] = members[i].data[B] = NULL;
+    }
+    assert_solves_batch(team, members, COUNT_OF(members));
+    members[0].data[C] = NULL;
+    assert_ok(batch_call(team, members, 1));
+    assert_ok(yoke_dgemm_batch(team, YOKE_COL_MAJOR, YOKE_NO_TRANS, YOKE_NO_TRANS, NULL, NULL, NULL, 1, NULL, NULL,
+                               NULL, NULL, 0, NULL, NULL, 0));
+}
+
+/* Some members take only the start of a shared matrix, so an address alone does not tell what a device has. */
+TEST(members_may_share_inputs_in_whole_or_in_part) {
+    static const size_t caps[] = {TINY_CAP, 100 * KIB, 0, 0};
+    for (size_t c = 0; c < COUNT_OF(caps); c++) {
+        yoke_team *const team = planning_team(caps[c]);
+        const int64_t side = caps[c] == TINY_CAP ? 10 : 48;
+        const problem common = problem_sized(variant_of(GEMM), side, side, side);
+        const problem pool[] = {problem_padded(common), problem_padded(common)};
+        problem members[16];
+        if (c % 2 == 1)
+            fixture_hold(team, pool[0].data[A], span_of(&pool[0], A));
+        for (size_t i = 0; i < COUNT_OF(members); i++) {
+            const int64_t cut = random_below(3) == 0 ? 3 : 0;
+            members[i] = problem_padded(problem_sized(common, side - cut, side, side - cut));
+            for (int which = A; which <= B; which++) {
+                const problem *const lender = &pool[random_below(2)];
+                const int taken = random_below(4) == 0 ? A + B - which : which;
+                if (random_below(4) > 0)
+                    members[i].data[which] = lender->data[taken], members[i].step[which] = lender->step[taken];
+            }
+        }
+        assert_solves_batch(team, members, COUNT_OF(members));
+    }
+}
+
+TEST(a_member_far_larger_than_the_cap_is_split) {
+    problem common = variant_of(GEMM), members[9];
+    common.type = TYPE_D, common.beta = 0.5;
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        members[i] = i == 4 ? problem_padded(problem_sized(common, 310, 270, 290)) : member_like(&common, 20);
+    assert_solves_batch(planning_team(256 * KIB), members, COUNT_OF(members));
+}
+
+TEST(outputs_may_be_the_blocks_of_one_matrix) {
+    enum { SIDE = 7, BLOCKS = 4, STEP = SIDE * BLOCKS };
+    const problem whole = problem_filled(problem_plain(GEMM, TYPE_Z, STEP, STEP, 9)), done = problem_copy(&whole);
+    const view a = view_of(&done, A), b = view_of(&done, B), c = view_of(&done, C);
+    problem members[BLOCKS * BLOCKS];
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const size_t row = i / BLOCKS * SIDE, column = i % BLOCKS * SIDE;
+        members[i] = problem_sized(done, SIDE, SIDE, whole.k);
+        members[i].data[A] = address_in(&a, row, 0);
+        members[i].data[B] = address_in(&b, 0, column);
+        members[i].data[C] = address_in(&c, row, column);
+    }
+    assert_ok(batch_call(planning_team(0), members, COUNT_OF(members)));
+    assert_result(&whole, done.data[C]);
+}
+
+int batch_group(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(members_of_mixed_shapes_are_right_under_any_cap_in_any_memory),
+        CASE(thousands_of_tiny_members_are_right),
+        CASE(empty_members_need_no_data),
+        CASE(members_may_share_inputs_in_whole_or_in_part),
+        CASE(a_member_far_larger_than_the_cap_is_split),
+        CASE(outputs_may_be_the_blocks_of_one_matrix),
+    };
+    return cmocka_run_group_tests_name("batch", tests, NULL, NULL);
+}
