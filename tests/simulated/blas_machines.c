@@ -1,0 +1,133 @@
+/* BLAS on machines whose GPUs are badly linked, unequal, or held back. */
+#include "sim/sim.h"
+#include "support/arrays.h"
+#include "support/blas/problem.h"
+
+#include <pthread.h>
+
+enum { GPUS = 4 };
+
+static yoke_team *planning_team(size_t cap) {
+    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
+    return fixture_team((yoke_options){.device_memory = cap});
+}
+
+static void solve_one_of_each(yoke_team *team, size_t side) {
+    for (int kind = 0; kind < ROUTINES; kind += SAMPLING) {
+        const problem p = problem_padded(problem_varied(variant_of((routine)kind), side));
+        assert_solves(team, &p);
+        if (kind == GEMM)
+            assert_solves_batch(team, (problem[]){p, p, p}, 3);
+    }
+}
+
+static size_t traffic_between_gpus(void) {
+    size_t bytes = 0;
+    for (int i = 0; i < GPUS * GPUS; i++)
+        bytes += i / GPUS != i % GPUS ? sim_traffic(i / GPUS, i % GPUS) : 0;
+    return bytes;
+}
+
+TEST(results_are_right_whatever_the_links) {
+    static const char *const machines[] = {
+        "----,----,----,----", /* none */
+        "++++,-+++,--++,---+", /* one-way */
+        "++--,++--,--++,--++", /* two islands */
+        "+d+c,++c+,dd+-,c+d+", /* some drop or corrupt bytes */
+    };
+    const problem square = problem_filled(problem_plain(GEMM, TYPE_S, 1030, 1040, 300));
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        sim_reset(GPUS);
+        sim_wire(machines[i]);
+        yoke_team *const team = planning_team(0);
+        for (int32_t link = 0; link < GPUS * GPUS; link++)
+            assert_ok(yoke_link_query(team, link / GPUS, link % GPUS, &(int32_t){0}));
+        const size_t proofs = traffic_between_gpus();
+        assert_solves(team, &square);
+        assert_int_equal(traffic_between_gpus() > proofs, i > 0);
+        solve_one_of_each(planning_team(64 * KIB), 70);
+        fixture_close_teams();
+    }
+}
+
+TEST(results_are_right_on_gpus_of_unequal_memory) {
+    static const size_t memories[][GPUS] = {{GIB, 200 * KIB, 4 * MIB, 64 * KIB}, {128, GIB, 128, 1 * MIB}};
+    for (size_t i = 0; i < COUNT_OF(memories); i++) {
+        sim_reset(GPUS);
+        for (int gpu = 0; gpu < GPUS; gpu++)
+            sim_configure(gpu)->memory = memories[i][gpu];
+        solve_one_of_each(planning_team(0), 200);
+        fixture_close_teams();
+    }
+}
+
+TEST(memory_stays_within_the_cap) {
+    static const size_t caps[] = {4 * KIB, 50 * KIB, 700 * KIB};
+    for (size_t c = 0; c < COUNT_OF(caps); c++) {
+        sim_reset(GPUS);
+        solve_one_of_each(planning_team(caps[c]), (size_t)20 << 2 * c);
+        for (int gpu = 0; gpu < GPUS; gpu++)
+            assert_true(sim_usage_of(gpu).peak_device_bytes <= caps[c]);
+        assert_true(sim_usage_of(0).peak_device_bytes > caps[c] / 4);
+        fixture_close_teams();
+    }
+}
+
+TEST(a_team_with_no_room_refuses_before_it_writes) {
+    sim_reset(1);
+    yoke_team *const team = planning_team(MIB);
+    const problem given = problem_filled(problem_plain(GEMM, TYPE_Z, 30, 30, 30)), p = problem_copy(&given);
+    void *const everything = yoke_alloc(team, 0, MIB);
+    assert_refused(problem_call(team, &p), YOKE_E_MEMORY, "memory");
+    assert_refused(batch_call(team, &p, 1), YOKE_E_MEMORY, "memory");
+    assert_memory_equal(p.data[C], given.data[C], span_of(&given, C));
+    yoke_free(team, everything);
+    assert_solves(team, &given);
+}
+
+enum { MEMBERS = 96 };
+
+typedef struct batch {
+    yoke_team *team;
+    problem members[MEMBERS];
+    yoke_status status;
+} batch;
+
+static void *run_batch(void *argument) {
+    batch *const b = argument;
+    b->status = batch_call(b->team, b->members, MEMBERS);
+    return NULL;
+}
+
+/* The test's time limit ends the wait if the free GPU never takes more than its share. */
+TEST(the_members_of_a_gpu_that_is_held_back_go_to_the_others) {
+    const problem given = problem_filled(problem_plain(GEMM, TYPE_D, 48, 48, 8));
+    pthread_t thread;
+    sim_reset(2);
+    batch b = {planning_team(200 * KIB)};
+    for (size_t i = 0; i < MEMBERS; i++)
+        b.members[i] = problem_copy(&given);
+    assert_ok(yoke_link_query(b.team, 0, 1, &(int32_t){0}));
+    assert_ok(yoke_link_query(b.team, 1, 0, &(int32_t){0}));
+    const size_t before = sim_traffic(0, SIM_HOST);
+    sim_hold(1, true);
+    assert_int_equal(pthread_create(&thread, NULL, run_batch, &b), 0);
+    while (sim_traffic(0, SIM_HOST) - before < MEMBERS * 3 / 4 * span_of(&given, C))
+        nap(1);
+    sim_hold(1, false);
+    pthread_join(thread, NULL);
+    assert_int_equal(b.status, YOKE_OK);
+    for (size_t i = 0; i < MEMBERS; i++)
+        assert_result(&given, b.members[i].data[C]);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(results_are_right_whatever_the_links),
+        CASE(results_are_right_on_gpus_of_unequal_memory),
+        CASE(memory_stays_within_the_cap),
+        CASE(a_team_with_no_room_refuses_before_it_writes),
+        CASE(the_members_of_a_gpu_that_is_held_back_go_to_the_others),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
