@@ -24,6 +24,12 @@ endfunction()
 
 yoke_add_example(gaussian)
 
+# These have no kernel of their own, so any C compiler builds them for the GPUs.
+foreach(name products vectors)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE yoke m)
+endforeach()
+
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   yoke_add_example(jacobi_mpi MPI::MPI_C)

@@ -21,6 +21,15 @@ __attribute__((noreturn)) static inline void quit(int status, const char *subjec
     exit(status);
 }
 
+/* The program's one optional argument, a whole number from 1 to `most`. */
+static inline size_t count_from(int argc, char **argv, size_t otherwise, size_t most, const char *usage) {
+    char *end = NULL;
+    const long long count = argc == 2 ? strtoll(argv[1], &end, 10) : (long long)otherwise;
+    if (argc > 2 || (end && *end) || count < 1 || (size_t)count > most)
+        quit(2, "usage", usage);
+    return (size_t)count;
+}
+
 static inline float *floats_resize(float *old, size_t count) {
     float *const at = (float *)realloc(old, (count + 1) * sizeof *at);
     if (!at)

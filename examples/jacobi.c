@@ -80,16 +80,9 @@ static floats new_plate(uint32_t side) {
     return plate;
 }
 
-static uint32_t read_side(int argc, char **argv) {
-    char *rest = NULL;
-    const long side = argc > 1 ? strtol(argv[1], &rest, 10) : 500;
-    if (argc > 2 || (rest && *rest) || side < 1 || side > UINT16_MAX)
-        quit(2, "usage", "jacobi [SIDE], with a side from 1 to 65535");
-    return (uint32_t)side;
-}
-
 int main(int argc, char **argv) {
-    const uint32_t side = read_side(argc, argv);
+    const uint32_t side =
+        (uint32_t)count_from(argc, argv, 500, UINT16_MAX, "jacobi [SIDE], with a side from 1 to 65535");
     const floats plate = new_plate(side), serial_plate = new_plate(side);
 
     yoke_team *team;

@@ -10,17 +10,19 @@
 #include <string.h>
 #include <unistd.h>
 
-/* OpenMP's threads must sleep between loops, or they would spin beside whatever is timed next. */
-static bool quieten_openmp(void) {
+/* OpenMP's threads must sleep between loops, or they would spin beside whatever is timed next. OpenBLAS's get
+ * 2^21 cycles, about a millisecond: they stay awake between calls in a row, and are asleep before the next case. */
+static bool quieten_threads(void) {
     static const char *const dropped[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT"};
     for (size_t i = 0; i < COUNT_OF(dropped); i++)
         (void)unsetenv(dropped[i]);
-    return setenv("OMP_WAIT_POLICY", "passive", true) == 0 || console_fail("the host is out of memory");
+    return (setenv("OMP_WAIT_POLICY", "passive", true) == 0 && setenv("OPENBLAS_THREAD_TIMEOUT", "21", true) == 0) ||
+           console_fail("the host is out of memory");
 }
 
 exit_status bench_main(arguments given) {
     char path[PATH_MAX];
-    if (self_find(path, BENCH_FROM_BIN) && quieten_openmp()) {
+    if (self_find(path, BENCH_FROM_BIN) && quieten_threads()) {
         execv(path, given.words);
         console_fail("cannot run %s: %s; install yoke again", path, strerror(errno));
     }

@@ -9,7 +9,8 @@ endforeach()
 if(YOKE_HAS_CUDA)
   # The benchmarks, with a stand-in for their loader.
   find_package(OpenMP REQUIRED COMPONENTS C)
-  add_executable(bench-sim simulated_module.c "$<FILTER:$<TARGET_OBJECTS:yoke_bench>,EXCLUDE,/loader\\.c>")
+  add_executable(bench-sim simulated_module.c simulated_cublas_module.c
+    "$<FILTER:$<TARGET_OBJECTS:yoke_bench>,EXCLUDE,/loader\\.c>")
   target_link_libraries(bench-sim PRIVATE $<TARGET_PROPERTY:yoke_bench,LINK_LIBRARIES>)
   yoke_use_simulator(bench-sim)
 

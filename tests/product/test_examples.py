@@ -1,4 +1,4 @@
-"""The examples whose data stays on the devices: openmp_peer and jacobi."""
+"""The examples whose data stays on the devices: openmp_peer and jacobi; and those of the BLAS: products and vectors."""
 
 import re
 import struct
@@ -92,6 +92,33 @@ class Jacobi(ProductTest):
     def test_a_bad_side_is_refused(self):
         for words in ["0"], ["-4"], ["65536"], ["8x"], [""], ["8", "8"]:
             self.assertIn("usage", self.run_program(BIN / "jacobi", *words, status=2).stderr)
+
+
+class Blas(ProductTest):
+    def assert_both_run(self, machine, devices):
+        env = {**machine(devices), "YOKE_BLAS_MIN_FLOPS": "0"}
+        for program, number, floats in ("products", 3, 500 * (500 + 499 + 498)), ("vectors", 77, 7700):
+            *places, verdict = self.run_program(BIN / program, number, env=env).stdout.splitlines()
+            self.assertEqual(len(places), devices)
+            self.assertRegex(verdict, f"^{floats} floats .* checked and correct$")
+
+    def test_on_the_cpu(self):
+        for devices in 1, 3:
+            self.assert_both_run(cpus, devices)
+
+    @needs_cuda
+    def test_on_gpus(self):
+        for devices in 1, 3:
+            self.assert_both_run(simulated, devices)
+
+    def test_a_product_that_does_nothing_is_noticed(self):
+        idle = self.preload("int yoke_sgemv(void) { return 0; } int yoke_sgemm_batch(void) { return 0; }")
+        for program in "products", "vectors":
+            self.assertIn("is wrong", self.run_program(BIN / program, 2, env=idle, status=1).stderr)
+
+    def test_a_bad_number_is_refused(self):
+        for program, number in ("products", 0), ("products", 4097), ("vectors", "many"), ("vectors", 65536):
+            self.assertIn("usage", self.run_program(BIN / program, number, status=2).stderr)
 
 
 if __name__ == "__main__":

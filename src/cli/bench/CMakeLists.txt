@@ -1,9 +1,11 @@
-# The program behind `yoke bench`, and the module that holds its GPU code. Both live in lib/yoke/.
+# The program behind `yoke bench`, and the modules that hold its GPU code. All live in lib/yoke/.
 set(private_folder ${CMAKE_INSTALL_LIBDIR}/yoke)
 target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yoke/bench")
 
 add_executable(yoke_bench
   main.c hardware.c loader.c report.c rounds.c
+  blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/rule.c
+  blas/stage.c blas/system.c
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
   map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c)
@@ -22,13 +24,23 @@ else()
   target_link_libraries(yoke_bench PRIVATE OpenMP::OpenMP_C)
 endif()
 
-if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
-  add_library(yoke_bench_cuda MODULE cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu)
-  target_include_directories(yoke_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_link_options(yoke_bench_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
-  set_target_properties(yoke_bench_cuda PROPERTIES
-    PREFIX "" OUTPUT_NAME bench_cuda LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH ""
+function(yoke_add_bench_module name)
+  add_library(yoke_${name} MODULE ${ARGN})
+  target_include_directories(yoke_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_options(yoke_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
+  set_target_properties(yoke_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH ""
     CUDA_RUNTIME_LIBRARY Static C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
-  add_dependencies(yoke_bench yoke_bench_cuda)
-  install(TARGETS yoke_bench_cuda DESTINATION ${private_folder})
+  add_dependencies(yoke_bench yoke_${name})
+  install(TARGETS yoke_${name} DESTINATION ${private_folder})
+endfunction()
+
+if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
+  yoke_add_bench_module(bench_cuda cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu)
+  if(TARGET CUDA::cublas)
+    yoke_add_bench_module(bench_cublas cuda/blas_peer.cu)
+    target_link_libraries(yoke_bench_cublas PRIVATE CUDA::cublas)
+    get_filename_component(cublas_folder ${CUDA_cublas_LIBRARY} DIRECTORY)
+    set_target_properties(yoke_bench_cublas PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${cublas_folder})
+  endif()
 endif()

@@ -2,6 +2,7 @@
 #ifndef YOKE_CLI_BENCH_BENCH_H
 #define YOKE_CLI_BENCH_BENCH_H
 
+#include "cli/bench/cuda/blas_peer.h"
 #include "cli/bench/cuda/module.h"
 #include "cli/bench/hardware.h"
 #include "cli/bench/report.h"
@@ -11,7 +12,8 @@ typedef struct bench {
     const char *devices; /* the value of --devices, or NULL */
     size_t size, rounds;
     hardware machine;
-    const cuda_module *cuda; /* NULL if there is no GPU that can run it */
+    const cuda_module *cuda;     /* NULL if there is no GPU that can run it */
+    const cublas_module *cublas; /* likewise; a benchmark has one module or the other */
     report results;
     void *state; /* the benchmark's own, shared by its sections */
 } bench;
@@ -38,10 +40,14 @@ typedef struct benchmark {
     size_t gpu_size, cpu_size; /* the defaults of --size */
     void *(*create)(const bench *b);
     void (*destroy)(void *state);
+    bool uses_cublas;
 } benchmark;
 
 extern const benchmark map_benchmark;
 extern const benchmark copy_benchmark;
 extern const benchmark jacobi_benchmark;
+extern const benchmark gemm_benchmark;
+extern const benchmark batch_benchmark;
+extern const benchmark gemv_benchmark;
 
 #endif

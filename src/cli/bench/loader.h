@@ -2,9 +2,11 @@
 #ifndef YOKE_CLI_BENCH_LOADER_H
 #define YOKE_CLI_BENCH_LOADER_H
 
+#include "cli/bench/cuda/blas_peer.h"
 #include "cli/bench/cuda/module.h"
 
-/* Call it with a team of GPUs open. If it returns NULL, *why_not is a reason that lasts until the next call. */
+/* Call these with a team of GPUs open. If one returns NULL, *why_not is a reason that lasts until the next call. */
 const cuda_module *loader_open_module(const char **why_not);
+const cublas_module *loader_open_cublas(const char **why_not);
 
 #endif

@@ -12,7 +12,8 @@
 #include <omp.h>
 #endif
 
-static const benchmark *const benchmarks[] = {&map_benchmark, &copy_benchmark, &jacobi_benchmark, NULL};
+static const benchmark *const benchmarks[] = {
+    &map_benchmark, &copy_benchmark, &jacobi_benchmark, &gemm_benchmark, &batch_benchmark, &gemv_benchmark, NULL};
 
 typedef struct request {
     const benchmark *benchmark;
@@ -114,7 +115,9 @@ static bool run_benchmark(bench *b, const request *wanted) {
 
 static bool run_on_machine(bench *b, request *wanted) {
     const bool on_gpus = teams_has_gpus(&b->machine.chosen);
-    if (on_gpus)
+    if (on_gpus && wanted->benchmark->uses_cublas)
+        b->cublas = loader_open_cublas(&wanted->why_no_cuda);
+    else if (on_gpus)
         b->cuda = loader_open_module(&wanted->why_no_cuda);
     if (b->size == 0)
         b->size = on_gpus ? wanted->benchmark->gpu_size : wanted->benchmark->cpu_size;

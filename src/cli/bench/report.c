@@ -51,6 +51,8 @@ static void add_quantity(table *t, report_unit unit, double value) {
         table_add(t, "%s", text_show_bytes((size_t)value).string);
     else if (unit == UNIT_CORES)
         table_add(t, "%.4f cores", value);
+    else if (value < 1e-5)
+        table_add(t, "%.2f us", value * 1e6);
     else if (value < 1e-3)
         table_add(t, "%.1f us", value * 1e6);
     else

@@ -13,6 +13,9 @@ enum { ROUNDS_PER_SLOW_TURN = 4 };
 /* Long enough for the threads of the previous turn to stop spinning. */
 static const double settling_seconds = 2e-3;
 
+/* Beside a run this long, the cost of starting cold is lost. */
+static const double long_run_seconds = 1;
+
 double rounds_read_clock(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -45,9 +48,12 @@ static double median(const double *numbers, size_t count) {
 static bool run_once(const rounds_case *c, double *seconds) {
     if (c->method->prepare && !c->method->prepare(c->subject))
         return false;
+    const size_t calls = size_max(c->calls, 1);
     const double start = rounds_read_clock(CLOCK_MONOTONIC);
-    const bool ran = c->method->run(c->subject);
-    *seconds = rounds_read_clock(CLOCK_MONOTONIC) - start;
+    bool ran = true;
+    for (size_t i = 0; ran && i < calls; i++)
+        ran = c->method->run(c->subject);
+    *seconds = (rounds_read_clock(CLOCK_MONOTONIC) - start) / (double)calls;
     return ran && c->method->check(c->subject);
 }
 
@@ -58,7 +64,7 @@ static bool take_turn(rounds_case *c, bool counts) {
     rounds_pause(settling_seconds);
     while (done < repeats && run_once(c, &times[done]))
         done++;
-    if (done == repeats && counts) {
+    if (done == repeats && (counts || (c->hasty && times[0] > long_run_seconds))) {
         c->samples[c->sample_count++] = median(times, repeats);
         c->seconds = median(c->samples, c->sample_count);
     }
@@ -66,11 +72,16 @@ static bool take_turn(rounds_case *c, bool counts) {
     return done == repeats;
 }
 
+static bool sits_out(const rounds_case *c, size_t round, size_t rounds) {
+    const bool spent = c->budget > 0 && c->seconds * (double)c->sample_count >= c->budget * (double)rounds;
+    return spent || (c->hasty && c->seconds > long_run_seconds) || (c->slow && round % ROUNDS_PER_SLOW_TURN != 1);
+}
+
 bool rounds_measure(const bench *b, rounds_case *cases, size_t count) {
     const char *const section = b->results.section_name;
     for (size_t round = 0; round <= b->rounds; round++)
         for (rounds_case *c = cases; c < cases + count; c++) {
-            if (c->slow && round % ROUNDS_PER_SLOW_TURN != 1)
+            if (sits_out(c, round, b->rounds))
                 continue;
             if (round == 0)
                 console_show_progress("%s: warming up, %s", section, c->name);

@@ -24,6 +24,9 @@ typedef struct rounds_case {
     report_target target;
     const char *rate_unit;
     size_t repeats; /* for a very short case: the runs in each turn, whose median is the round's sample */
+    size_t calls;   /* for a shorter one: a run is this many calls in a row, and its time is their mean */
+    double budget;  /* in seconds for each round: it sits out the rest once its samples add up to that; 0 for none */
+    bool hasty;     /* a warm-up of over a second is its only sample */
     bool slow;      /* it skips the warm-up and most rounds */
 
     double samples[MOST_ROUNDS];

@@ -1,0 +1,76 @@
+#include "cli/bench/blas/system.h"
+
+#include "base/arithmetic.h"
+#include "cli/console.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Fortran takes everything by address, and then the length of each string. */
+typedef const void *in;
+typedef void gemm_fn(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
+typedef void gemv_fn(in, in, in, in, in, in, in, in, in, void *, in, size_t);
+typedef void symm_fn(in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
+typedef void syrk_fn(in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
+typedef void trmm_fn(in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t, size_t, size_t);
+
+/* It is never closed, since it may have threads. */
+static void *open_library(void) {
+    const char *const chosen = getenv("YOKE_BLAS_LIBRARY");
+    if (chosen && *chosen)
+        return dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+    void *const openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    return openblas ? openblas : dlopen("libblas.so.3", RTLD_NOW | RTLD_LOCAL);
+}
+
+system_routine *system_find(const task *p) {
+    static const char *const gemms[] = {[TASK_DOUBLE] = "dgemm_", [TASK_FLOAT] = "sgemm_", [TASK_COMPLEX] = "zgemm_"};
+    static const char *const others[] = {[TASK_GEMV] = "dgemv_", [TASK_GEMV_TRANSPOSED] = "dgemv_",
+                                         [TASK_SYMM] = "dsymm_", [TASK_SYRK] = "dsyrk_",
+                                         [TASK_TRMM] = "dtrmm_", [TASK_TRSM] = "dtrsm_"};
+    void *const library = open_library();
+    void *const address =
+        library ? dlsym(library, p->routine == TASK_GEMM ? gemms[p->type] : others[p->routine]) : NULL;
+    if (!address)
+        console_fail("the CPU's BLAS does not load (%s); install OpenBLAS, or set YOKE_BLAS_LIBRARY", dlerror());
+    system_routine *routine;
+    memcpy(&routine, &address, sizeof routine);
+    return routine;
+}
+
+static void run_gemms(gemm_fn *gemm, const task *p, const int32_t *m, const int32_t *n, const int32_t *k) {
+    static const float floats[] = {0, 1};
+    static const double pairs[][2] = {{0, 0}, {1, 0}};
+    const in alpha = p->type == TASK_FLOAT ? (in)&floats[1] : pairs[1];
+    const in beta = p->type == TASK_FLOAT ? (in)&floats[p->adds] : pairs[p->adds];
+    for (size_t i = 0; i < p->count; i++)
+        gemm("N", "N", m, n, k, alpha, p->a + i * task_a_bytes(p), m, p->b + i * task_b_bytes(p), k, beta,
+             p->c + i * task_c_bytes(p), m, 1, 1);
+}
+
+void system_run(system_routine *routine, const task *p) {
+    const int32_t m = (int32_t)p->m, n = (int32_t)p->n, k = (int32_t)p->k, step = 1;
+    const double alpha = 1, beta = p->adds;
+    switch (p->routine) {
+    case TASK_GEMM:
+        run_gemms((gemm_fn *)routine, p, &m, &n, &k);
+        break;
+    case TASK_GEMV:
+        ((gemv_fn *)routine)("N", &m, &k, &alpha, p->a, &m, p->b, &step, &beta, p->c, &step, 1);
+        break;
+    case TASK_GEMV_TRANSPOSED:
+        ((gemv_fn *)routine)("T", &k, &n, &alpha, p->b, &k, p->a, &step, &beta, p->c, &step, 1);
+        break;
+    case TASK_SYMM:
+        ((symm_fn *)routine)("L", "L", &m, &n, &alpha, p->a, &m, p->b, &m, &beta, p->c, &m, 1, 1);
+        break;
+    case TASK_SYRK:
+        ((syrk_fn *)routine)("L", "N", &n, &k, &alpha, p->a, &n, &beta, p->c, &n, 1, 1);
+        break;
+    case TASK_TRMM:
+    case TASK_TRSM:
+        ((trmm_fn *)routine)("L", "L", "N", "N", &m, &n, &alpha, p->a, &m, p->c, &m, 1, 1, 1, 1);
+        break;
+    }
+}

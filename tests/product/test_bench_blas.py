@@ -1,0 +1,144 @@
+"""yoke bench gemm, batch and gemv. Nothing here depends on how fast the machine is."""
+
+import json
+import re
+import unittest
+
+from support import BUILD, SOURCE, YOKE, ProductTest, needs_cuda, simulated
+
+SECTIONS = {
+    "gemm": "main capped peers half quarter eighth float complex beta odd deep rule-small rule-middle rule-large",
+    "batch": "small long medium large peers",
+    "gemv": "plain transposed unheld",
+}
+SMALL = "--size", "128k", "--rounds", "1", "--json"  # a side of 128
+
+# Wraps a routine, and from its second call on, when it has been right once, changes one number of the output slightly.
+FAULTY = """
+#include <dlfcn.h>
+#include <yoke/blas.h>
+
+yoke_status yoke_{name}(yoke_team *team, int32_t layout, {parameters}) {{
+    static int calls;
+    __typeof__(yoke_{name}) *const real = dlsym(RTLD_NEXT, "yoke_{name}");
+    const yoke_status status = real(team, layout, {arguments});
+    if (++calls >= 2)
+        {number} += {change};
+    return status;
+}}
+"""
+GEMM = "int32_t ta, int32_t tb, int64_t m, int64_t n, int64_t k, {0} alpha, const {1} *a, int64_t lda, " \
+       "const {1} *b, int64_t ldb, {0} beta, {1} *c, int64_t ldc"
+FAULTS = [
+    ("gemm", "main", "dgemm", GEMM.format("double", "double"), "c[m * n - 1]", 1e-8),
+    ("gemm", "beta", "dgemm", GEMM.format("double", "double"), "c[0]", 1e-8),
+    ("gemm", "float", "sgemm", GEMM.format("float", "float"), "c[m]", 0.01),
+    ("gemm", "complex", "zgemm", GEMM.format("const void *", "void"), "((double *)c)[1]", 1e-8),
+]
+
+
+def rows_of(result):
+    [benchmark] = json.loads(result.stdout)["benchmarks"]
+    return {section["name"]: {row["name"]: row for row in section["rows"]} for section in benchmark["sections"]}
+
+
+class OnTheCpu(ProductTest):
+    def rows(self, benchmark, *options):
+        return rows_of(self.run_program(YOKE, "bench", benchmark, *SMALL, *options))
+
+    def test_yoke_runs_beside_the_systems_blas(self):
+        for benchmark, names in SECTIONS.items():
+            sections = self.rows(benchmark, "--devices", "cpu,cpu")
+            self.assertEqual(list(sections), names.split())
+            self.assertEqual(sections.pop("peers", {}), {})
+            for name, rows in sections.items():
+                if not name.startswith("rule"):
+                    self.assertEqual(list(rows), ["cpu-blas", "yoke-pageable"])
+                    self.assertEqual(rows["yoke-pageable"]["ratio"]["reference"], "cpu-blas")
+
+    def test_rates_count_the_flops(self):
+        for benchmark, section, flops in [("gemm", "main", 2 * 128**3), ("gemm", "complex", 8 * 64**3),
+                                          ("gemm", "odd", 2 * 63 * 65 * 61), ("batch", "large", 512 * 2 * 4**3),
+                                          ("gemv", "plain", 2 * 128**2)]:
+            row = self.rows(benchmark, "--only", section)[section]["yoke-pageable"]
+            self.assertEqual(row["rate"]["unit"], "FLOP/s")
+            self.assertAlmostEqual(row["rate"]["value"] * row["value"] / flops, 1, places=4)
+
+    def test_the_rule_is_judged_against_the_faster_way(self):
+        sections = self.rows("gemm", "--only", "rule-small,rule-middle")
+        self.assertEqual([len(rows) for rows in sections.values()], [3 * 4, 3])
+        for side in 16, 32, 64, 96:
+            default, *ways = (sections["rule-small"][f"{way}-pageable-{side}"]
+                              for way in ("default", "forced", "cpu-blas"))
+            self.assertEqual(default["ratio"]["reference"], min(ways, key=lambda row: row["value"])["name"])
+            self.assertEqual(default["must"]["at_most"], 1.25)
+
+    def test_one_wrong_number_fails_the_run(self):
+        for benchmark, section, name, parameters, number, change in FAULTS:
+            with self.subTest(section):
+                arguments = ", ".join(re.findall(r"(\w+)(?:,|$)", parameters))
+                faulty = self.preload(FAULTY.format(name=name, parameters=parameters, arguments=arguments,
+                                                    number=number, change=change))
+                result = self.run_program(YOKE, "bench", benchmark, *SMALL, "--only", section, env=faulty, status=1)
+                self.assertIn("wrong results: 1 of", result.stderr)
+
+    def test_a_call_that_does_nothing_fails_the_run(self):
+        for benchmark, section, name in [("batch", "long", "dgemm_batch"), ("gemv", "transposed", "dgemv")]:
+            idle = self.preload(f"int yoke_{name}(void) {{ return 0; }}")
+            result = self.run_program(YOKE, "bench", benchmark, *SMALL, "--only", section, env=idle, status=1)
+            self.assertIn(f"the case yoke-pageable of the section {section}", result.stderr)
+
+    def test_a_missing_blas_is_named(self):
+        result = self.run_program(YOKE, "bench", "gemv", *SMALL, env={"YOKE_BLAS_LIBRARY": "libnone.so"}, status=1)
+        self.assertRegex(result.stderr, "libnone.so.*install OpenBLAS")
+
+    def test_the_docs_list_every_section(self):
+        docs = (SOURCE / "docs" / "command.md").read_text()
+        for benchmark, names in SECTIONS.items():
+            table = docs.split(f"| Section of `{benchmark}`")[1].split("\n\n")[0]
+            self.assertEqual(re.findall(r"\n\| `(.*?)`", table), names.split())
+
+
+@needs_cuda
+class OnSimulatedGpus(ProductTest):
+    """With a stand-in for the peers, since the simulator cannot serve the CUDA runtime."""
+
+    def rows(self, benchmark, *options):
+        env = {**simulated(2), "YOKE_BLAS_MIN_FLOPS": "0"}
+        return rows_of(self.run_program(BUILD / "tests" / "bench-sim", benchmark, *SMALL, *options, env=env))
+
+    def assert_judged(self, row, references, bound):
+        self.assertIn(row["ratio"]["reference"], references)
+        self.assertEqual({key: value for key, value in row["must"].items() if key != "met"}, bound)
+
+    def test_gemm_is_a_share_of_resident_and_a_multiple_of_the_best_block(self):
+        sections = self.rows("gemm", "--only", "main,capped,half,rule-middle")
+        for memory, main, capped, times in ("pinned", 0.88, 0.7, 2), ("pageable", 0.78, 0.55, 6):
+            self.assert_judged(sections["main"][f"yoke-{memory}"], ["resident"], {"at_least": main})
+            self.assert_judged(sections["capped"][f"yoke-{memory}"], ["resident"], {"at_least": capped})
+            half = sections["half"]
+            best = min(f"cublasxt-default-{memory}", f"cublasxt-512-{memory}", key=lambda name: half[name]["value"])
+            self.assert_judged(half[f"yoke-{memory}"], [best], {"at_least": times})
+            self.assertLessEqual({"resident", f"copy-run-copy-{memory}", "cpu-blas"}, half.keys())
+            self.assertIn(f"default-{memory}-128", sections["rule-middle"])
+
+    def test_a_batch_is_judged_against_the_longer_of_arithmetic_and_copies(self):
+        sections = self.rows("batch", "--only", "medium,peers")
+        rows = sections["medium"]
+        floor = max("resident", "transfers", key=lambda name: rows[name]["value"])
+        self.assert_judged(rows["yoke-pinned"], [floor], {"at_most": 1.2})
+        self.assert_judged(rows["yoke-pageable"], [floor], {"at_most": 1.6})
+        self.assertRegex(sections["peers"]["yoke-pinned-long"]["ratio"]["reference"], "cublasxt-.*-pinned-long")
+
+    def test_a_held_gemv_is_judged_against_resident(self):
+        for rows in self.rows("gemv", "--only", "plain,transposed").values():
+            for memory in "pinned", "pageable":
+                self.assert_judged(rows[f"yoke-{memory}"], ["resident"], {"at_most": 1.3})
+
+    def test_without_the_module_every_section_is_skipped(self):
+        result = self.run_program(YOKE, "bench", "gemv", "--size", "128k", env=simulated(1))
+        self.assertEqual(result.stdout.count("Skipped: this driver cannot load GPU code"), 3)
+
+
+if __name__ == "__main__":
+    unittest.main()
