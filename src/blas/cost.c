@@ -25,10 +25,14 @@ void cost_add(cost *total, const blas_call *call, size_t bytes_moved, cost_machi
     const double bytes =
         (double)call_bytes(call, BLAS_A) + (double)call_bytes(call, BLAS_B) + (double)call_bytes(call, BLAS_C);
     const double cores = least((double)machine.cores, 1 + work / flops_worth_a_core);
-    total->seconds[VENUE_CPU] +=
-        most(work / cores / core_flops, bytes / least(cores, cores_that_fill_memory) / core_bytes);
-    total->seconds[VENUE_TEAM] += (total->flops == 0 ? gpu_latency : gpu_call) +
-                                  most(work / gpu_flops, (double)bytes_moved / link_bytes) / (double)machine.gpus;
+    const double computing = work / cores / core_flops,
+                 reading = bytes / least(cores, cores_that_fill_memory) / core_bytes;
+    const double on_gpus = most(work / gpu_flops, (double)bytes_moved / link_bytes) / (double)machine.gpus;
+    /* Where the CPU only has to read the bytes, sending all of them elsewhere is sure to lose. */
+    const bool futile = reading >= computing && (double)bytes_moved >= bytes;
+    total->seconds[VENUE_CPU] += most(computing, reading);
+    total->seconds[VENUE_TEAM] +=
+        (total->flops == 0 ? gpu_latency : gpu_call) + (futile ? doubtful_ratio * reading : on_gpus);
     total->flops += flops;
 }
 

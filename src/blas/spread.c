@@ -134,6 +134,15 @@ static bool begin_share(const spread *run, size_t index, failure *why) {
            hand_prepare(s->hand, &t->call, s->homes, why);
 }
 
+/* The devices of a rank update take turns at its tiles, so they must all cut the same ones. */
+static void level_spaces(const spread *run) {
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < run->count; i++)
+        least = size_min(least, run->shares[i].tasks->space.bytes);
+    for (size_t i = 0; i < run->count; i++)
+        run->shares[i].tasks->space.bytes = least;
+}
+
 /* ---- sharing panels ---- */
 
 /* The devices that need the same part of an input lie along the other input's axis. */
@@ -205,7 +214,7 @@ static bool reserve(spread *run, failure *why) {
     for (share *s = run->shares; s < run->shares + run->count; s++)
         if (!borrow_held_inputs(run, s, why) || !reserve_space(run, s, why))
             return false;
-    join_partners(run);
+    (call_is_rank_update(&p->call) ? level_spaces : join_partners)(run);
     return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include "blas/plan/step.h"
 
-enum { CONVOY_MOST_MEMBERS = 32 };
+enum { CONVOY_MOST_MEMBERS = 48 };
 
 typedef struct convoy_member {
     blas_call there;
