@@ -131,7 +131,7 @@ static void plan_member(const haul *h, size_t index, size_t member, convoy *c) {
 
 static void drive(void *work, size_t index, queue *q) {
     haul *const h = work;
-    convoy c = {&q->sink, h->drivers[index].ring, &h->drivers[index].trays, backlog_of(h) / 2};
+    convoy c = {&q->sink, h->drivers[index].ring, &h->drivers[index].trays, size_max(backlog_of(h) / 2, 64 * KIB)};
     for (size_t turn = 0; !q->sink.stopped; turn++) {
         queue_throttle(q, backlog_of(h));
         const size_t member = h->dealt ? index + turn * h->driver_count : h->claimed++;

@@ -81,11 +81,8 @@ bool engine_budget(const engine *e, size_t sharers, size_t *bytes, failure *why)
     /* A reproducible plan may depend on the cap, but not on the memory that happens to be free. */
     if (e->team->flags & YOKE_REPRODUCIBLE) {
         *bytes = size_min(a->cap / 2, a->processor->memory_total / 4 / sharers);
-    } else {
-        if (!ledger_affordable(a, sharers, bytes, why))
-            return false;
-        /* On a GPU that is nearly full, it is better to eat into the headroom than to fail. */
-        *bytes = size_max(*bytes, size_min(ledger_room(a), MIB));
+    } else if (!ledger_affordable(a, sharers, bytes, why)) {
+        return false;
     }
     /* The CPU has the matrices at hand, and gains nothing from large copies of them. */
     *bytes =

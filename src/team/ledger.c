@@ -114,7 +114,9 @@ bool ledger_affordable(const account *a, size_t sharers, size_t *bytes, failure 
     processor *const p = a->processor;
     if (!p->backend->memory_available(p, bytes, why))
         return false;
-    *bytes = size_min(ledger_room(a), size_subtract(*bytes + ledger_spare_bytes(p), headroom(p)) / sharers);
+    /* On a GPU that is nearly full, a little of the headroom is better used than kept. */
+    const size_t all = *bytes + ledger_spare_bytes(p);
+    *bytes = size_min(ledger_room(a), size_max(size_subtract(all, headroom(p)), size_min(all / 2, MIB)) / sharers);
     return true;
 }
 

@@ -51,7 +51,7 @@ size_t ledger_room(const account *a);
 /* Spare bytes on a processor, which any account on it can reclaim. */
 size_t ledger_spare_bytes(const processor *p);
 
-/* About the most that BLOCK_GENEROUS could get now, if that many accounts share what the processor has. */
+/* About the most that an operation should take now, if that many accounts share what the processor has. */
 bool ledger_affordable(const account *a, size_t sharers, size_t *bytes, failure *why);
 
 /* `kind` is MEMORY_DEVICE or MEMORY_PINNED. Pinned blocks are neither charged nor kept idle. */
