@@ -4,11 +4,13 @@
 #include "base/wait.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t generation = 1;
-static uintptr_t heap_start;
 
 void process_lock(void) {
     wait_lock(&tables);
@@ -23,8 +25,7 @@ static void enter_child(void) {
     process_unlock();
 }
 
-__attribute__((constructor)) static void start_up(void) {
-    heap_start = (uintptr_t)sbrk(0);
+__attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(process_lock, process_unlock, enter_child);
 }
 
@@ -32,8 +33,26 @@ uint32_t process_generation(void) {
     return generation;
 }
 
+/* It is the 47th field of the file, and the second is a name in parentheses. */
+static uintptr_t read_heap_start(void) {
+    char line[1024] = "";
+    FILE *const file = fopen("/proc/self/stat", "re");
+    if (file) {
+        line[fread(line, 1, sizeof line - 1, file)] = '\0';
+        (void)fclose(file);
+    }
+    const char *field = strrchr(line, ')');
+    for (int number = 2; field && number < 47; number++)
+        field = strchr(field + 1, ' ');
+    const uintptr_t start = field ? strtoull(field, NULL, 10) : 0;
+    return start != 0 ? start : UINTPTR_MAX;
+}
+
 bool process_heap_contains(uintptr_t address) {
-    return address >= heap_start && address < (uintptr_t)sbrk(0);
+    static _Atomic uintptr_t start;
+    if (start == 0)
+        start = read_heap_start();
+    return address >= start && address < (uintptr_t)sbrk(0);
 }
 
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {

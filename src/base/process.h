@@ -13,7 +13,7 @@ uint32_t process_generation(void);
 void process_lock(void);
 void process_unlock(void);
 
-/* Whether an address is in the part of the main heap that has grown since the library was loaded. No GPU has those. */
+/* Whether an address is in the heap that brk grows, where no GPU has memory. */
 bool process_heap_contains(uintptr_t address);
 
 /* Starts a thread that leaves asynchronous signals to the program. `name` shows in top and in debuggers. */

@@ -1,16 +1,5 @@
 #include "base/region.h"
 
-#include "base/arithmetic.h"
-
-size_t region_span(region r) {
-    return r.rows == 0 || r.width == 0 ? 0 : size_add(size_multiply(r.rows - 1, r.pitch), r.width);
-}
-
-bool region_is_addressable(region r) {
-    const size_t span = region_span(r);
-    return span <= PTRDIFF_MAX && span <= UINTPTR_MAX - r.start;
-}
-
 static size_t common_divisor(size_t a, size_t b) {
     while (b != 0) {
         const size_t rest = a % b;
@@ -25,9 +14,7 @@ static size_t first_row_after(region r, uintptr_t address) {
     return address < r.start + r.width ? 0 : (address - r.start - r.width) / r.pitch + 1;
 }
 
-bool region_overlaps(region a, region b) {
-    if (region_span(a) == 0 || region_span(b) == 0)
-        return false;
+bool region_rows_overlap(region a, region b) {
     /* Walk the rows of a that lie within the span of b. Their offsets from the rows of b repeat after one period. */
     const uintptr_t b_end = b.start + region_span(b);
     const size_t first = first_row_after(a, b.start);

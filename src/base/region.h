@@ -2,6 +2,8 @@
 #ifndef YOKE_BASE_REGION_H
 #define YOKE_BASE_REGION_H
 
+#include "base/arithmetic.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,12 +19,24 @@ static inline region region_of(const void *start, size_t bytes) {
 }
 
 /* From the first byte to the last; SIZE_MAX if that overflows. */
-size_t region_span(region r);
+static inline size_t region_span(region r) {
+    return r.rows == 0 || r.width == 0 ? 0 : size_add(size_multiply(r.rows - 1, r.pitch), r.width);
+}
 
 /* Whether it could exist: it is no larger than an object can be, and ends inside the address space. */
-bool region_is_addressable(region r);
+static inline bool region_is_addressable(region r) {
+    const size_t bytes = region_span(r);
+    return bytes <= PTRDIFF_MAX && bytes <= UINTPTR_MAX - r.start;
+}
+
+/* The slow part of the next function, for regions that are not empty. */
+bool region_rows_overlap(region a, region b);
 
 /* Whether two addressable regions share a byte. Exact, so regions that only interleave do not. */
-bool region_overlaps(region a, region b);
+static inline bool region_overlaps(region a, region b) {
+    const size_t a_span = region_span(a), b_span = region_span(b);
+    return a_span > 0 && b_span > 0 && a.start < b.start + b_span && b.start < a.start + a_span &&
+           region_rows_overlap(a, b);
+}
 
 #endif

@@ -9,8 +9,13 @@ static const double flops_worth_a_core = 2e6, cores_that_fill_memory = 8;
 /* In seconds. */
 static const double gpu_latency = 60e-6, gpu_call = 3e-6, least_doubtful = 40e-6;
 
-static const double doubtful_ratio = 6;
-enum { TRIALS = 3 };
+/* How far apart the model's two times may be and still be in doubt, and how much better than its time either may prove.
+ */
+static const double doubtful_ratio = 6, best_surprise = 2.5;
+
+/* Short calls vary most, and cost least to try again. */
+static const double enough_seconds = 3e-3;
+enum { LEAST_TRIALS = 2, MOST_TRIALS = 16 };
 
 static double least(double a, double b) {
     return a < b ? a : b;
@@ -47,19 +52,25 @@ cost_lesson *cost_find_lesson(cost_memory *memory, size_t kind, blas_type type, 
     size_t size = 0;
     while (size + 1 < COST_SIZES && c->flops >= 1e5 * (double)(UINT64_C(1) << size))
         size++;
-    return &memory->lessons[kind][type][size];
+    return &memory->lessons[kind][type][c->pageable][size];
+}
+
+static double expected(const cost *c, const cost_lesson *lesson, venue where) {
+    return c->seconds[where] * (double)lesson->ratio[where];
+}
+
+static bool is_known(const cost *c, const cost_lesson *lesson, venue where) {
+    const int trials = lesson->trials[where];
+    return trials == MOST_TRIALS || (trials >= LEAST_TRIALS && trials * expected(c, lesson, where) >= enough_seconds);
 }
 
 venue cost_choose(const cost *c, const cost_lesson *lesson) {
     const venue favourite = c->seconds[VENUE_TEAM] < c->seconds[VENUE_CPU] ? VENUE_TEAM : VENUE_CPU;
-    if (!lesson || lesson->trials[favourite] < TRIALS)
+    const venue other = favourite == VENUE_CPU ? VENUE_TEAM : VENUE_CPU;
+    if (!lesson || !is_known(c, lesson, favourite))
         return favourite;
-    if (lesson->trials[!favourite] < TRIALS)
-        return (venue)!favourite;
-    return c->seconds[VENUE_TEAM] * (double)lesson->ratio[VENUE_TEAM] <
-                   c->seconds[VENUE_CPU] * (double)lesson->ratio[VENUE_CPU]
-               ? VENUE_TEAM
-               : VENUE_CPU;
+    const double hope = is_known(c, lesson, other) ? expected(c, lesson, other) : c->seconds[other] / best_surprise;
+    return hope < expected(c, lesson, favourite) ? other : favourite;
 }
 
 /* The least, since a first call also pays for loading libraries and waking threads. */
@@ -69,6 +80,6 @@ void cost_learn(cost_lesson *lesson, const cost *c, venue where, double seconds)
     const float ratio = (float)(seconds / c->seconds[where]);
     if (lesson->trials[where] == 0 || ratio < lesson->ratio[where])
         lesson->ratio[where] = ratio;
-    if (lesson->trials[where] < TRIALS)
+    if (lesson->trials[where] < MOST_TRIALS)
         lesson->trials[where]++;
 }

@@ -13,6 +13,7 @@ typedef enum venue { VENUE_CPU, VENUE_TEAM, VENUES } venue;
 typedef struct cost {
     double flops;
     double seconds[VENUES];
+    bool pageable; /* some of it would have to be staged */
 } cost;
 
 typedef struct cost_machine {
@@ -33,7 +34,7 @@ typedef struct cost_lesson {
 
 enum { COST_SIZES = 48, COST_BATCH = BLAS_ROUTINES };
 typedef struct cost_memory {
-    cost_lesson lessons[BLAS_ROUTINES + 1][BLAS_TYPES][COST_SIZES];
+    cost_lesson lessons[BLAS_ROUTINES + 1][BLAS_TYPES][2][COST_SIZES];
 } cost_memory;
 
 /* The lesson that applies, or NULL if the model is sure. `kind` is a routine or COST_BATCH. */

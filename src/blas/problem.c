@@ -9,21 +9,21 @@
 
 /* A family of constants, and the letter for each. */
 typedef struct choices {
-    int32_t first;
+    int32_t first, count;
     const char *letters, *names;
 } choices;
 
-static const choices layouts = {YOKE_ROW_MAJOR, "RC", "YOKE_ROW_MAJOR or YOKE_COL_MAJOR"};
-static const choices transposes = {YOKE_NO_TRANS, "NTC", "YOKE_NO_TRANS, YOKE_TRANS or YOKE_CONJ_TRANS"};
-static const choices symmetric_transposes = {YOKE_NO_TRANS, "NT-", "YOKE_NO_TRANS or YOKE_TRANS"};
-static const choices hermitian_transposes = {YOKE_NO_TRANS, "N-C", "YOKE_NO_TRANS or YOKE_CONJ_TRANS"};
-static const choices triangles = {YOKE_UPPER, "UL", "YOKE_UPPER or YOKE_LOWER"};
-static const choices diagonals = {YOKE_NON_UNIT, "NU", "YOKE_NON_UNIT or YOKE_UNIT"};
-static const choices sides = {YOKE_LEFT, "LR", "YOKE_LEFT or YOKE_RIGHT"};
+static const choices layouts = {YOKE_ROW_MAJOR, 2, "RC", "YOKE_ROW_MAJOR or YOKE_COL_MAJOR"};
+static const choices transposes = {YOKE_NO_TRANS, 3, "NTC", "YOKE_NO_TRANS, YOKE_TRANS or YOKE_CONJ_TRANS"};
+static const choices symmetric_transposes = {YOKE_NO_TRANS, 3, "NT-", "YOKE_NO_TRANS or YOKE_TRANS"};
+static const choices hermitian_transposes = {YOKE_NO_TRANS, 3, "N-C", "YOKE_NO_TRANS or YOKE_CONJ_TRANS"};
+static const choices triangles = {YOKE_UPPER, 2, "UL", "YOKE_UPPER or YOKE_LOWER"};
+static const choices diagonals = {YOKE_NON_UNIT, 2, "NU", "YOKE_NON_UNIT or YOKE_UNIT"};
+static const choices sides = {YOKE_LEFT, 2, "LR", "YOKE_LEFT or YOKE_RIGHT"};
 
 static inline bool read_letter(char *letter, int32_t given, const char *name, const choices *among, failure *why) {
-    const size_t index = (size_t)((int64_t)given - among->first);
-    if (index >= strlen(among->letters) || among->letters[index] == '-')
+    const int64_t index = (int64_t)given - among->first;
+    if (index < 0 || index >= among->count || among->letters[index] == '-')
         return FAIL(why, YOKE_E_ARGUMENT, "%s is %d; use %s", name, given, among->names);
     *letter = among->letters[index];
     return true;
@@ -172,7 +172,9 @@ bool problem_read(problem *p, const blas_arguments *given, failure *why) {
     static const char *const names[][BLAS_OPERANDS] = {{"a", "b", "c"}, {"a", "x", "y"}, {"a", "", "b"}};
     blas_call *const call = &p->call;
     char layout;
-    *p = (problem){{given->routine, given->type}};
+    *call = (blas_call){given->routine, given->type};
+    p->ranges[BLAS_B] = (region){0};
+    p->conjugated = false;
     memcpy(p->names, names[call_is_in_place(call) ? 2 : call->routine == BLAS_GEMV], sizeof p->names);
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
         call->matrix[operand] = (blas_matrix){(char *)(uintptr_t)given->data[operand], (size_t)given->ld[operand]};

@@ -28,7 +28,7 @@ typedef struct problem {
     bool conjugated; /* it is right only for the conjugates of x and y */
 } problem;
 
-/* Checks all that can be checked without a team. */
+/* Checks all that can be checked without a team, and fills in all but the homes. */
 bool problem_read(problem *p, const blas_arguments *given, failure *why);
 
 /* Refuses an output that shares bytes with an input. */

@@ -8,13 +8,8 @@
 
 enum { WINDOW = 384 };
 
-typedef struct footprint {
-    region where;
-    uintptr_t end;
-} footprint;
-
 typedef struct queue_entry {
-    footprint written, read[2];
+    region written, read[2];
     size_t channel, place; /* its number in the channel, from 1 */
     bool over;
     size_t after[QUEUE_CHANNELS]; /* how many steps of each channel must end first */
@@ -142,28 +137,20 @@ static void advance_or_pause(queue *q, int64_t *quiet_since) {
 
 /* ---- taking steps ---- */
 
-static footprint footprint_of(region r) {
-    return (footprint){r, r.start + region_span(r)};
-}
-
 static void find_footprints(entry *e) {
     const step *const s = &e->step;
     const copy_block *const b = &s->block;
     const bool computes = s->kind == STEP_COMPUTE;
-    e->written = footprint_of(computes ? call_region(&s->call, BLAS_C)
-                                       : (region){(uintptr_t)b->to, b->width, b->rows, b->to_pitch});
-    e->read[0] = footprint_of(computes ? call_region(&s->call, BLAS_A)
-                                       : (region){(uintptr_t)b->from, b->width, b->rows, b->from_pitch});
-    e->read[1] = footprint_of(computes ? call_region(&s->call, BLAS_B) : (region){0});
-}
-
-static bool meet(const footprint *a, const footprint *b) {
-    return a->where.start < b->end && b->where.start < a->end && region_overlaps(a->where, b->where);
+    e->written = computes ? call_region(&s->call, BLAS_C) : (region){(uintptr_t)b->to, b->width, b->rows, b->to_pitch};
+    e->read[0] =
+        computes ? call_region(&s->call, BLAS_A) : (region){(uintptr_t)b->from, b->width, b->rows, b->from_pitch};
+    e->read[1] = computes ? call_region(&s->call, BLAS_B) : (region){0};
 }
 
 static bool conflict(const entry *a, const entry *b) {
-    return meet(&a->written, &b->written) || meet(&a->written, &b->read[0]) || meet(&a->written, &b->read[1]) ||
-           meet(&a->read[0], &b->written) || meet(&a->read[1], &b->written);
+    return region_overlaps(a->written, b->written) || region_overlaps(a->written, b->read[0]) ||
+           region_overlaps(a->written, b->read[1]) || region_overlaps(a->read[0], b->written) ||
+           region_overlaps(a->read[1], b->written);
 }
 
 /* A computation joins the stream of the latest one that it depends on, where it need not wait for the host to notice

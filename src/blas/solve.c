@@ -15,6 +15,7 @@ void offer_add(offer *o, const yoke_team *team, const problem *p) {
     for (int input = BLAS_A; input <= BLAS_B; input++)
         moved += hold_covering(team, p->ranges[input]) ? 0 : call_bytes(&p->call, input);
     cost_add(&o->cost, &p->call, moved, machine_of(team));
+    o->cost.pageable |= p->homes[BLAS_C].kind == MEMORY_PAGEABLE || p->homes[BLAS_A].kind == MEMORY_PAGEABLE;
     o->cpu_can &= problem_is_on_host(p) && cpu_blas_can_run(&p->call);
 }
 

@@ -1,5 +1,6 @@
 /* Who may call, and when. */
 #include "base/process.h"
+#include "team/seat.h"
 #include "team/team.h"
 
 /* While a thread has a turn, the only code of the program's that it runs is a progress callback. */
@@ -40,7 +41,7 @@ bool team_check_outside_callback(failure *why) {
 
 bool team_is_at_rest(const yoke_team *team) {
     for (int32_t i = 0; i < team->device_count; i++)
-        if (team->lanes[i].open_jobs > 0)
+        if (team->lanes[i].open_jobs > 0 || !seats_check_empty(&team->devices[i], NULL))
             return false;
     return team->next_number == team->now_serving && team_check_outside_callback(NULL) && team_check(team, NULL);
 }

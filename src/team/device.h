@@ -12,6 +12,7 @@ typedef struct device {
     processor *processor;
     site site;
     size_t copy_threads;    /* in the pool of its site */
+    size_t pool_gpus;       /* that share those */
     backend_stream *stream; /* for callbacks' work; NULL on the CPU */
     account account;
     struct seat *_Atomic seats;

@@ -43,10 +43,11 @@ bool location_check_range(region range, const char *name, failure *why) {
            FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
 }
 
-bool location_is_plain(region range) {
+bool location_is_on_host(region range) {
     gpu_allocation seen;
     return range.rows == 0 || process_heap_contains(range.start) ||
-           (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind == MEMORY_PAGEABLE);
+           (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind <= MEMORY_PINNED &&
+            region_span(range) <= seen.bytes_left);
 }
 
 bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why) {

@@ -11,10 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t default_copy_threads(const yoke_team *team, const site *s) {
+static size_t gpus_on(const yoke_team *team, const site *s) {
     size_t gpus = 0;
     for (int32_t i = 0; i < team->device_count; i++)
         gpus += site_equals(&team->devices[i].site, s) && roster_is_first(&team->roster, i);
+    return gpus;
+}
+
+static size_t default_copy_threads(size_t gpus, const site *s) {
     /* A GPU's worker that must wait for a core stalls its whole pipeline, so each gets one where that costs little. */
     const size_t spare = s->cpu_count - size_min(gpus, s->cpu_count / 8);
     return size_min(spare, size_min(gpus * COPY_THREADS_PER_GPU, s->most_copy_threads));
@@ -31,8 +35,10 @@ static bool open_devices(yoke_team *team, const settings *wanted, failure *why) 
 
     for (int32_t i = 0; i < team->device_count; i++) {
         device *const d = &team->devices[i];
+        d->pool_gpus = gpus_on(team, &d->site);
         if (team_has_gpus(team))
-            d->copy_threads = wanted->copy_threads ? wanted->copy_threads : default_copy_threads(team, &d->site);
+            d->copy_threads =
+                wanted->copy_threads ? wanted->copy_threads : default_copy_threads(d->pool_gpus, &d->site);
         log_write(LOG_INFO, "device %d is %s (%s), with %zu CPUs near it", i, d->processor->label, d->processor->name,
                   d->site.cpu_count);
     }

@@ -47,7 +47,7 @@ bool team_check_outside_callback(failure *why);
 bool team_begin_turn(yoke_team *team, failure *why);
 void team_end_turn(yoke_team *team);
 
-/* Whether a turn would begin at once. Work that touches nothing of the team's then needs none. */
+/* Whether a turn would begin at once, with no work queued. Work that touches nothing of the team's then needs none. */
 bool team_is_at_rest(const yoke_team *team);
 
 /* Waits for a turn whatever the team's state. */

@@ -31,6 +31,16 @@ static transfer_route choose_route(yoke_team *team, const transfer_request *r) {
     return block_bytes(&r->block) <= PORT_BOUNCE_BYTES ? ROUTE_BOUNCED : ROUTE_STAGED;
 }
 
+/* On the machines measured, a copy engine ran at 20 to 33 GB/s over short rows that lie far apart in pinned memory.
+ * Packing them first is faster, if the GPU has enough copy threads to fill its link. */
+static bool is_better_packed(const transfer *t) {
+    enum { ENOUGH_THREADS = 12 };
+    const copy_block *const area = &t->request.block;
+    return !(t->source && t->target) && area->width < 16 * KIB && block_bytes(area) >= 4 * MIB &&
+           (t->source ? area->to_pitch : area->from_pitch) >= 4 * area->width &&
+           t->port->device->copy_threads >= ENOUGH_THREADS * t->port->device->pool_gpus;
+}
+
 /* Fills in the ticket's request and ports, and says which way it should go. */
 static bool plan(transfer *t, yoke_team *team, const transfer_request *request, transfer_route *route, failure *why) {
     t->request = *request;
@@ -45,6 +55,8 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *request, 
     /* Any GPU can reach managed memory, so the end with plain device memory decides. */
     t->port = t->source && (!t->target || request->from.kind == MEMORY_DEVICE) ? t->source : t->target;
     *route = choose_route(team, &t->request);
+    if (*route == ROUTE_DIRECT && is_better_packed(t) && pool_prepare(t->port->pool, t, NULL))
+        *route = ROUTE_STAGED;
     return *route != ROUTE_PEER || port_prepare_peer(t->source, request->to.device, why);
 }
 

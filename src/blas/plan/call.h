@@ -38,14 +38,43 @@ static inline bool call_reads_c(const blas_call *call) {
     return call_is_in_place(call) || !scalar_is(call->beta, 0);
 }
 
+static inline extent extent_oriented(size_t rows, size_t columns, char trans) {
+    return trans == 'N' ? (extent){rows, columns} : (extent){columns, rows};
+}
+
 /* No rows and no columns for a B that the routine does not have. */
-extent call_extent(const blas_call *call, int operand);
+static inline extent call_extent(const blas_call *call, int operand) {
+    const size_t m = call->size[BLAS_M], n = call->size[BLAS_N], k = call->size[BLAS_K];
+    if (operand == BLAS_C)
+        return (extent){m, n};
+    if (call_is_product(call))
+        return operand == BLAS_A ? extent_oriented(m, k, call->trans[BLAS_A])
+                                 : extent_oriented(k, n, call->trans[BLAS_B]);
+    if (operand == BLAS_B && !call_has_b(call))
+        return (extent){0, 0};
+    if (call_is_rank_update(call))
+        return extent_oriented(n, k, call->trans[BLAS_A]);
+    return operand == BLAS_A ? (extent){k, k} : (extent){m, n};
+}
 
 /* Its repeats included. Sizes stick at SIZE_MAX. */
-region call_region(const blas_call *call, int operand);
+static inline region call_region(const blas_call *call, int operand) {
+    const size_t element = blas_element_bytes(call->type);
+    const extent e = call_extent(call, operand);
+    const region first = {(uintptr_t)call->matrix[operand].data, size_multiply(e.rows, element), e.columns,
+                          size_multiply(call->matrix[operand].ld, element)};
+    if (call->repeats == 0 || call->stride[operand] == 0)
+        return first;
+    return (region){first.start, region_span(first), call->repeats + 1, call->stride[operand]};
+}
+
 size_t call_bytes(const blas_call *call, int operand);
 
-double call_flops(const blas_call *call);
+static inline double call_flops(const blas_call *call) {
+    const bool is_half = call->routine == BLAS_SYRK || call->routine == BLAS_HERK || call_is_in_place(call);
+    const double terms = (double)call->size[BLAS_M] * (double)call->size[BLAS_N] * (double)call->size[BLAS_K];
+    return terms * (blas_is_complex(call->type) ? 4 : 1) * (is_half ? 1 : 2);
+}
 
 /* For a product: the axis along which an input's stored columns follow each other. */
 int call_column_axis(const blas_call *call, int input);

@@ -2,7 +2,11 @@
  * square: each new strip of A or B gives an arm of C, which leaves while the next strip arrives.
  *
  * A small square has too little work to keep the GPU busy. Where computing takes longer than sending, the square starts
- * as a large seed, whose inputs arrive as thin slabs along K, each of which can be used at once. */
+ * as a large seed, whose inputs arrive as thin slabs along K, each of which can be used at once.
+ *
+ * Where sending takes longer, what counts is the link's speed, which is best on whole columns. There the seed is
+ * upright: all the rows of some columns. It is followed by strips of B and of C alone, and nothing is cut across its
+ * columns. */
 #include "base/arithmetic.h"
 #include "blas/plan/task.h"
 
@@ -113,36 +117,55 @@ static size_t seed_side(const plan_task *task) {
     return side;
 }
 
-static void sow(growth *g, const size_t size[2]) {
+/* The columns of an upright seed: enough that the rest can be computed while C leaves. 0 if a square is better. */
+static size_t upright_columns(const plan_task *task) {
+    const size_t m = task->nominal[BLAS_M], n = task->nominal[BLAS_N], k = task->nominal[BLAS_K];
+    const size_t balanced = pace_terms_per_element(task->call.type);
+    const double share = k > balanced ? 1 - (double)balanced / (double)k : 0;
+    /* C must leave no slower than B arrives, and the seed be computed no slower than A does. */
+    const bool suits = task->travels[BLAS_A] && task->travels[BLAS_B] && task->call.trans[BLAS_B] == 'N' &&
+                       m <= k + k / 4 && share * (double)n <= (double)balanced && m <= 2 * balanced;
+    return suits ? size_max(size_round_up((size_t)(share * (double)n), 128), 1) : 0;
+}
+
+static span next_strip(const plan_task *task, int axis, size_t done, size_t across) {
+    return (span){done, pace_strip(task->call.type, task->nominal[axis], done, strip_elements(task, axis, across))};
+}
+
+static void sow(growth *g, const size_t size[2], bool upright) {
     const plan_task *const task = g->task;
-    const size_t k = task->nominal[BLAS_K], elements = slab_elements(task, size[BLAS_M], size[BLAS_N]);
+    const size_t k = task->nominal[BLAS_K], elements = slab_elements(task, size[BLAS_M], upright ? 0 : size[BLAS_N]);
+    for (span strip = {0}; upright && strip.first < size[BLAS_N]; strip.first += strip.count) {
+        strip = span_within(strip.first, next_strip(task, BLAS_N, strip.first, 0).count, size[BLAS_N]);
+        bring(g, BLAS_B, (span[]){{0, size[BLAS_M]}, strip, {0, k}});
+    }
     for (size_t done = 0, width = 0; done < k && !g->sink->stopped; done += width) {
         width = elements == 0 ? k : size_min(pace_slab(task->call.type, k, width, elements), k - done);
         const span part[] = {{0, size[BLAS_M]}, {0, size[BLAS_N]}, {done, width}};
         bring(g, BLAS_A, part);
-        bring(g, BLAS_B, part);
+        if (!upright)
+            bring(g, BLAS_B, part);
         compute(g, part);
     }
 }
 
 void grow_plan(const plan_task *task, step_sink *sink) {
     growth g = {task, sink, grow_layout(task)};
-    const size_t *const total = task->nominal, side = seed_side(task);
-    size_t done[2];
+    const size_t *const total = task->nominal, upright = upright_columns(task),
+                        side = upright ? upright : seed_side(task);
+    size_t done[2] = {upright ? total[BLAS_M] : side, side};
     for (int axis = BLAS_M; axis <= BLAS_N; axis++) {
-        const size_t strip =
-            pace_strip(task->call.type, total[axis], 0, strip_elements(task, axis, size_min(total[!axis], 256)));
-        done[axis] = side + strip / 2 >= total[axis] ? total[axis] : size_max(side, strip);
+        const size_t strip = next_strip(task, axis, 0, size_min(total[!axis], 256)).count;
+        done[axis] = done[axis] + strip / 2 >= total[axis] ? total[axis] : size_max(done[axis], strip);
     }
-    sow(&g, done);
+    sow(&g, done, upright);
 
     while ((done[BLAS_M] < total[BLAS_M] || done[BLAS_N] < total[BLAS_N]) && !sink->stopped) {
-        const int axis = done[BLAS_N] == total[BLAS_N] || (done[BLAS_M] < total[BLAS_M] && done[BLAS_M] < done[BLAS_N])
-                             ? BLAS_M
-                             : BLAS_N;
+        const bool adds_rows =
+            done[BLAS_M] < total[BLAS_M] && (done[BLAS_N] == total[BLAS_N] || done[BLAS_M] < done[BLAS_N]);
+        const int axis = adds_rows ? BLAS_M : BLAS_N;
         span arm[] = {{0, done[BLAS_M]}, {0, done[BLAS_N]}, {0, total[BLAS_K]}};
-        arm[axis] = (span){
-            done[axis], pace_strip(task->call.type, total[axis], done[axis], strip_elements(task, axis, done[!axis]))};
+        arm[axis] = next_strip(task, axis, done[axis], done[!axis]);
         bring(&g, axis, arm);
         compute(&g, arm);
         done[axis] += arm[axis].count;

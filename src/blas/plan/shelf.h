@@ -4,7 +4,7 @@
 
 #include "blas/plan/task.h"
 
-enum { SHELF_LEAST_SLOTS = 8, SHELF_MOST_SLOTS = 512 };
+enum { SHELF_LEAST_SLOTS = 8, SHELF_MOST_SLOTS = 512, SHELF_LONGEST_DIAGONAL = 4096 };
 
 /* Stored rows and columns of one of the call's operands. */
 typedef struct tile {
@@ -29,6 +29,9 @@ void shelf_open(shelf *s, const plan_task *task, step_sink *sink, size_t slot_by
 /* Where a tile is, having loaded it if it was not there and its contents matter. It stays while fewer than
  * SHELF_LEAST_SLOTS others are asked for. */
 blas_matrix shelf_get(shelf *s, tile t, bool contents_matter);
+
+/* Zeros the imaginary parts on the diagonal of a square tile. */
+void shelf_make_diagonal_real(shelf *s, tile t);
 
 /* Sends a tile of C home: all of it, or for a `triangle` of 'U' or 'L', only that. */
 void shelf_store(shelf *s, tile t, char triangle);

@@ -17,10 +17,10 @@ static size_t slot_bytes(tiling t, blas_type type) {
 }
 
 static tiling choose_tiling(const blas_call *call, size_t bytes) {
-    enum { LEAST_SIDE = 256, MOST_SIDE = 4096, ENOUGH_ELEMENTS = 1 << 20, ENOUGH_SLOTS = 2 * SHELF_LEAST_SLOTS };
+    enum { LEAST_SIDE = 256, ENOUGH_ELEMENTS = 1 << 20, ENOUGH_SLOTS = 2 * SHELF_LEAST_SLOTS };
     const int free_axis = call_is_rank_update(call) ? BLAS_K : call->side == 'L' ? BLAS_N : BLAS_M;
     tiling t = {call->size[free_axis == BLAS_K ? BLAS_N : BLAS_K], call->size[free_axis]};
-    t.side = size_min(size_clamp(size_round_up(t.order / 8, 128), LEAST_SIDE, MOST_SIDE), t.order);
+    t.side = size_min(size_clamp(size_round_up(t.order / 8, 128), LEAST_SIDE, SHELF_LONGEST_DIAGONAL), t.order);
     t.depth = size_min(size_max(t.side, ENOUGH_ELEMENTS / t.side), t.length);
     while (slot_bytes(t, call->type) > bytes / ENOUGH_SLOTS)
         if (t.depth > t.side)
@@ -71,6 +71,10 @@ static void update_tile(shelf *s, tiling t, tile c) {
     const bool turn = whole->trans[BLAS_A] != 'N', on_diagonal = c.rows.first == c.columns.first;
     const int second = call_has_b(whole) ? BLAS_B : BLAS_A;
     const char left = whole->trans[BLAS_A], right = (char)(turn ? 'N' : mirror_letter(whole));
+    /* BLAS ignores the imaginary parts of a Hermitian diagonal, and sets them to 0. cuBLAS's her2k does not. */
+    const bool made_real = on_diagonal && whole->routine == BLAS_HER2K;
+    if (made_real && call_reads_c(whole))
+        shelf_make_diagonal_real(s, c);
     for (size_t done = 0; done < t.length && !s->sink->stopped; done += t.depth) {
         const span inner = span_within(done, t.depth, t.length);
         blas_call call = call_on(s, c, inner.count, done == 0 ? whole->beta : SCALAR_ONE);
@@ -86,6 +90,8 @@ static void update_tile(shelf *s, tiling t, tile c) {
         if (second == BLAS_B)
             multiply(s, call, turned(BLAS_B, c.rows, inner, turn), left, turned(BLAS_A, c.columns, inner, turn), right);
     }
+    if (made_real)
+        shelf_make_diagonal_real(s, c);
     shelf_store(s, c, (char)(on_diagonal ? whole->uplo : 0));
 }
 
