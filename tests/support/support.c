@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <malloc.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -26,10 +27,19 @@ static void forget_settings(void) {
     }
 }
 
+/* Simulated memory is on the heap. Faulting it in again for each new team would take most of a test's time. */
+static void keep_freed_pages(void) {
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 512 * MIB);
+    mallopt(M_TOP_PAD, 64 * MIB);
+}
+
 int test_begin(void **state) {
     (void)state;
     forget_settings();
-    test.random = 1;
+    const char *const seed = getenv("TEST_SEED");
+    test.random = seed ? strtoull(seed, NULL, 10) : 1;
+    keep_freed_pages();
     alarm(TIME_LIMIT_SECONDS);
     return 0;
 }

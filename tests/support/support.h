@@ -45,7 +45,7 @@ void *fixture_clone(const void *data, size_t bytes);
 /* Closes the test's teams now. */
 void fixture_close_teams(void);
 
-/* Every test draws the same numbers on every run. */
+/* Every test draws the same numbers on every run, unless $TEST_SEED asks for others. */
 size_t random_below(size_t bound);
 
 /* Collects standard error between the two calls. */
