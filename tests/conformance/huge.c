@@ -21,6 +21,8 @@ TEST(a_map_passes_four_billion_items) {
 
 TEST(a_product_takes_a_matrix_of_two_billion_elements) {
     enum { M = 32771, N = 2, K = 65539 };
+    if (suite_is_simulated())
+        skip(); /* its GPUs would need 8 GiB of the host's memory */
     const size_t count = (size_t)M * K, marks[] = {1, GIB, 2 * GIB - 1, 2 * GIB, count - 1};
     float *const a = (float *)map_zeros(count * sizeof *a, PROT_READ | PROT_WRITE);
     float *const b = fixture_zeros(sizeof *b * K * N), *const c = fixture_noise(sizeof *c * M * N);

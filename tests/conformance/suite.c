@@ -11,6 +11,10 @@ bool suite_is_on_gpus(void) {
     return strncmp(devices, "cpu", strlen("cpu")) != 0;
 }
 
+bool suite_is_simulated(void) {
+    return suite_is_on_gpus() && !ON_HARDWARE;
+}
+
 uint32_t suite_slow_turns(void) {
     return ON_HARDWARE && suite_is_on_gpus() ? 100000 : 10;
 }

@@ -9,6 +9,7 @@
 yoke_team *suite_team(yoke_options options);
 const char *suite_devices(void);
 bool suite_is_on_gpus(void);
+bool suite_is_simulated(void);
 
 /* Turns of the churn kernel that keep a real GPU busy for long enough to expose a missing wait. */
 uint32_t suite_slow_turns(void);

@@ -189,6 +189,7 @@ TEST(a_call_from_a_callback_is_refused) {
     for (int kind = 0; kind < ROUTINES; kind++) {
         const problem given = sound(variant_of((routine)kind));
         problem p = problem_copy(&given);
+        assert_solves(team, &given);
         assert_ok(yoke_each(team, call_from_inside, &p));
         assert_memory_equal(p.data[C], given.data[C], span_of(&given, C));
     }

@@ -12,10 +12,8 @@ TEST(members_of_mixed_shapes_are_right_under_any_cap_in_any_memory) {
         size_t cap;
         const char *threshold;
     } settings[] = {{TINY_CAP, "0"}, {60 * KIB, "0"}, {0, "0"}, {0, "5000"}, {0, ""}};
-    yoke_team *const lender = suite_team((yoke_options){0});
     for (size_t s = 0; s < COUNT_OF(settings); s++) {
-        yoke_team *const team =
-            team_with_threshold((yoke_options){.device_memory = settings[s].cap}, settings[s].threshold);
+        const team_pair teams = next_pair(settings[s].cap, settings[s].threshold);
         for (int trial = 0; trial < 8; trial += SAMPLING) {
             const problem common = problem_varied(variant_of(GEMM), 4);
             problem members[12];
@@ -23,9 +21,9 @@ TEST(members_of_mixed_shapes_are_right_under_any_cap_in_any_memory) {
             for (size_t i = 0; i < count; i++)
                 members[i] = member_like(&common, 4 + random_below(20));
             if (trial % 2 == 0)
-                assert_solves_batch_anywhere(team, lender, members, count);
+                assert_solves_batch_anywhere(teams, members, count);
             else
-                assert_solves_batch(team, members, count);
+                assert_solves_batch(teams.team, members, count);
         }
     }
 }
@@ -84,6 +82,7 @@ TEST(members_may_share_inputs_in_whole_or_in_part) {
             }
         }
         assert_solves_batch(team, members, COUNT_OF(members));
+        fixture_close_teams();
     }
 }
 

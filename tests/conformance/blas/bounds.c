@@ -12,10 +12,17 @@ static size_t page(void) {
 
 /* Runs a trial of random variants of every routine: in tiles, whole, and where the default rule sends them. */
 static void try_everywhere(trial *run, size_t rounds) {
-    yoke_team *const teams[] = {planning_team(TINY_CAP), planning_team(0), team_with_threshold((yoke_options){0}, "")};
-    for (size_t t = 0; t < COUNT_OF(teams); t++)
+    static const struct {
+        size_t cap;
+        const char *threshold;
+    } settings[] = {{TINY_CAP, "0"}, {0, "0"}, {0, ""}};
+    for (size_t s = 0; s < COUNT_OF(settings); s++) {
+        yoke_team *const team =
+            team_with_threshold((yoke_options){.device_memory = settings[s].cap}, settings[s].threshold);
         for (size_t i = 0; i < rounds * ROUTINES; i += SAMPLING)
-            run(teams[t], variant_of((routine)(i % ROUTINES)));
+            run(team, variant_of((routine)(i % ROUTINES)));
+        fixture_close_teams();
+    }
 }
 
 static problem with_sides_up_to(problem p, size_t most) {

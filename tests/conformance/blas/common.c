@@ -16,6 +16,12 @@ yoke_team *planning_team(size_t cap) {
     return team_with_threshold((yoke_options){.device_memory = cap}, "0");
 }
 
+team_pair next_pair(size_t cap, const char *threshold) {
+    fixture_close_teams();
+    yoke_team *const lender = suite_team((yoke_options){0});
+    return (team_pair){team_with_threshold((yoke_options){.device_memory = cap}, threshold), lender};
+}
+
 /* Complex operands sometimes lie at half their size, which C allows and CUDA does not. */
 static placed place(yoke_team *lender, const problem *given) {
     placed p = {*given};
@@ -43,23 +49,23 @@ static void check_and_free(yoke_team *lender, const problem *given, const placed
     }
 }
 
-void assert_solves_anywhere(yoke_team *team, yoke_team *lender, const problem *given) {
-    const placed p = place(lender, given);
-    if (problem_call(team, &p.problem) != YOKE_OK)
+void assert_solves_anywhere(team_pair teams, const problem *given) {
+    const placed p = place(teams.lender, given);
+    if (problem_call(teams.team, &p.problem) != YOKE_OK)
         fail_msg("%s failed: %s", problem_text(given), yoke_last_error());
-    check_and_free(lender, given, &p);
+    check_and_free(teams.lender, given, &p);
 }
 
-void assert_solves_batch_anywhere(yoke_team *team, yoke_team *lender, const problem *given, size_t count) {
+void assert_solves_batch_anywhere(team_pair teams, const problem *given, size_t count) {
     placed *const places = fixture_zeros(count * sizeof *places);
     problem *const members = fixture_zeros(count * sizeof *members);
     for (size_t i = 0; i < count; i++) {
-        places[i] = place(lender, &given[i]);
+        places[i] = place(teams.lender, &given[i]);
         members[i] = places[i].problem;
     }
-    assert_ok(batch_call(team, members, count));
+    assert_ok(batch_call(teams.team, members, count));
     for (size_t i = 0; i < count; i++)
-        check_and_free(lender, &given[i], &places[i]);
+        check_and_free(teams.lender, &given[i], &places[i]);
 }
 
 char *map_zeros(size_t bytes, int protection) {

@@ -14,9 +14,17 @@ yoke_team *team_with_threshold(yoke_options options, const char *threshold);
 /* One that keeps no work back from its planner. */
 yoke_team *planning_team(size_t cap);
 
-/* Solves with each operand in a random kind of memory. `lender` allocates it, so that it counts against no cap. */
-void assert_solves_anywhere(yoke_team *team, yoke_team *lender, const problem *given);
-void assert_solves_batch_anywhere(yoke_team *team, yoke_team *lender, const problem *given, size_t count);
+/* A team, and another that allocates its operands, so that they count against no cap. */
+typedef struct team_pair {
+    yoke_team *team, *lender;
+} team_pair;
+
+/* Closes the test's earlier teams first, since each has many streams. */
+team_pair next_pair(size_t cap, const char *threshold);
+
+/* Solves with each operand in a random kind of memory. */
+void assert_solves_anywhere(team_pair teams, const problem *given);
+void assert_solves_batch_anywhere(team_pair teams, const problem *given, size_t count);
 
 /* Pages that cost no memory until they are written. */
 char *map_zeros(size_t bytes, int protection);

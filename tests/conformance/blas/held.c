@@ -58,6 +58,7 @@ TEST(calls_on_any_parts_of_a_hold_are_right_under_any_pressure) {
             assert_true(everything || trial % 7 != 0);
             yoke_free(team, everything);
         }
+        fixture_close_teams();
     }
 }
 
