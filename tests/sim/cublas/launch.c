@@ -8,6 +8,7 @@ typedef struct shape {
     int rows, columns;
 } shape;
 
+/* One member of a call. */
 typedef struct blas_operation {
     operation base; /* its accesses are A, B and C */
     call call;
@@ -43,22 +44,12 @@ static long long step_of(const call *c, int which) {
     return c->routine == GEMV && which != A ? llabs(c->operands[which].step) : c->operands[which].step;
 }
 
-static region first_member(const call *c, int which) {
+static region region_of_member(const call *c, int which, int member) {
+    const operand *const o = &c->operands[which];
     const shape s = shape_of(c, which);
     const size_t size = size_of(c->type);
-    return (region){(uintptr_t)c->operands[which].data, (size_t)s.rows * size, (size_t)s.columns,
+    return (region){(uintptr_t)o->data + (size_t)(member * o->stride) * size, (size_t)s.rows * size, (size_t)s.columns,
                     (size_t)step_of(c, which) * size};
-}
-
-/* In a batch this takes in the padding within each member. */
-static region region_of_operand(const call *c, int which) {
-    const region member = first_member(c, which);
-    const size_t span = region_span(member), stride = (size_t)c->operands[which].stride * size_of(c->type);
-    if (c->count == 1 || stride == 0 || span == 0)
-        return member;
-    if (stride < span)
-        return region_of(c->operands[which].data, (size_t)(c->count - 1) * stride + span);
-    return (region){member.start, span, (size_t)c->count, stride};
 }
 
 static size_t alpha_size(const call *c) {
@@ -103,8 +94,9 @@ static const char *problem_with_numbers(const call *c) {
     return NULL;
 }
 
-static const char *problem_with_memory(const call *c, int which) {
-    const region where = region_of_operand(c, which);
+/* Members of one batch may lie in different allocations. */
+static const char *problem_with_memory(const call *c, int which, int member) {
+    const region where = region_of_member(c, which, member);
     const allocation *const a = memory_find(where.start);
     if (region_span(where) == 0)
         return NULL;
@@ -116,43 +108,36 @@ static const char *problem_with_memory(const call *c, int which) {
         return "an operand that runs past the end of its allocation";
 
     const operand *const o = &c->operands[which], *const output = &c->operands[C];
-    if (which == C)
-        return c->count > 1 && (size_t)o->stride * size_of(c->type) < region_span(first_member(c, C))
-                   ? "outputs that overlap"
-                   : NULL;
-    const bool in_place = c->routine == TRMM && which == B && o->data == output->data && o->step == output->step;
-    return !in_place && region_overlaps(where, region_of_operand(c, C)) ? "an output that overlaps an input" : NULL;
+    const bool is_output =
+        which == C || (c->routine == TRMM && which == B && o->data == output->data && o->step == output->step);
+    for (int writer = 0; writer < c->count; writer++)
+        if (!(is_output && writer == member) && region_overlaps(where, region_of_member(c, C, writer)))
+            return is_output ? "outputs that overlap" : "an output that overlaps an input";
+    return NULL;
 }
 
 static bool does_nothing(const call *c) {
-    return c->count == 0 || region_span(first_member(c, C)) == 0 ||
-           (c->routine == GEMV && region_span(first_member(c, A)) == 0);
+    return c->count == 0 || region_span(region_of_member(c, C, 0)) == 0 ||
+           (c->routine == GEMV && region_span(region_of_member(c, A, 0)) == 0);
 }
 
 static void execute(operation *op) {
     const blas_operation *const self = (const blas_operation *)op;
-    const call *const c = &self->call;
-    for (long long member = 0; member < c->count && !op->stream->context->gpu.skips_arithmetic; member++) {
-        char *data[OPERANDS] = {NULL};
-        for (int which = 0; which < OPERANDS; which++)
-            if (self->data[which])
-                data[which] = self->data[which] + (size_t)(member * c->operands[which].stride) * size_of(c->type);
-        arithmetic_run(c, data);
-    }
+    if (!op->stream->context->gpu.skips_arithmetic)
+        arithmetic_run(&self->call, self->data);
 }
 
-static void enqueue(const call *c, CUstream stream) {
+static void enqueue(const call *c, int member, CUstream stream) {
     blas_operation *const op = malloc(sizeof *op);
     *op = (blas_operation){.base = {.name = c->name, .execute = execute, .access_count = OPERANDS}, .call = *c};
     op->call.alpha = memcpy(op->alpha, c->alpha, alpha_size(c));
     op->call.beta = c->beta ? memcpy(op->beta, c->beta, beta_size(c)) : NULL;
     for (int which = 0; which < OPERANDS; which++) {
-        const region where = region_of_operand(c, which);
+        const region where = region_of_member(c, which, member);
         op->base.accesses[which] = (memory_access){where, which == C};
         if (region_span(where) > 0)
             op->data[which] = memory_backing(memory_find(where.start), where.start);
     }
-    stream->context->kernels++;
     queue_add(stream, &op->base);
 }
 
@@ -168,12 +153,14 @@ cublasStatus_t call_launch(cublasHandle_t handle, const call *c) {
     const char *problem = problem_with_numbers(c);
     if (!problem && does_nothing(c))
         return CUBLAS_STATUS_SUCCESS;
-    for (int which = 0; which < OPERANDS && !problem; which++)
-        problem = problem_with_memory(c, which);
+    for (int i = 0; i < OPERANDS * c->count && !problem; i++)
+        problem = problem_with_memory(c, i % OPERANDS, i / OPERANDS);
     if (problem) {
         sim_violate(CUDA_SUCCESS, "%s was given %s", c->name, problem);
         return CUBLAS_STATUS_INVALID_VALUE;
     }
-    enqueue(c, stream);
+    for (int member = 0; member < c->count; member++)
+        enqueue(c, member, stream);
+    stream->context->kernels++;
     return CUBLAS_STATUS_SUCCESS;
 }
