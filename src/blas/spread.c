@@ -119,6 +119,23 @@ static bool reserve_space(const spread *run, share *s, failure *why) {
     return true;
 }
 
+/* A replica from a roomier time may leave no space to work in. The call then does without it, and so evicts it. */
+static bool find_memory(const spread *run, share *s, failure *why) {
+    const plan_task bare = s->tasks[0];
+    const size_t budget = s->hand->budget;
+    failure cause = {0};
+    if (!borrow_held_inputs(run, s, why))
+        return false;
+    if (reserve_space(run, s, &cause) || cause.status != YOKE_E_MEMORY || (run->team->flags & YOKE_REPRODUCIBLE))
+        return failure_merge(why, &cause);
+    hold_return(&s->loans[BLAS_A], false);
+    hold_return(&s->loans[BLAS_B], false);
+    s->tasks[0] = bare;
+    s->task_count = 1;
+    s->hand->budget = budget;
+    return reserve_space(run, s, why);
+}
+
 static bool begin_share(const spread *run, size_t index, failure *why) {
     share *const s = &run->shares[index];
     plan_task *const t = s->tasks;
@@ -212,7 +229,7 @@ static bool reserve(spread *run, failure *why) {
         if (!find_partners(run, i, BLAS_A, why) || !find_partners(run, i, BLAS_B, why))
             return false;
     for (share *s = run->shares; s < run->shares + run->count; s++)
-        if (!borrow_held_inputs(run, s, why) || !reserve_space(run, s, why))
+        if (!find_memory(run, s, why))
             return false;
     (call_is_rank_update(&p->call) ? level_spaces : join_partners)(run);
     return true;

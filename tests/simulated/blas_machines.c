@@ -85,6 +85,17 @@ TEST(a_team_with_no_room_refuses_before_it_writes) {
     assert_solves(team, &given);
 }
 
+TEST(a_held_matrix_gives_up_its_room_when_a_call_has_no_other) {
+    const problem p = problem_filled(problem_plain(GEMV, TYPE_D, 64, 64, 0));
+    const size_t bytes = span_of(&p, A);
+    sim_reset(1);
+    yoke_team *const team = planning_team(2 * bytes);
+    fixture_hold(team, p.data[A], bytes);
+    assert_solves(team, &p);
+    assert_non_null(yoke_alloc(team, 0, bytes));
+    assert_solves(team, &p);
+}
+
 enum { MEMBERS = 96 };
 
 typedef struct batch {
@@ -127,6 +138,7 @@ int main(void) {
         CASE(results_are_right_on_gpus_of_unequal_memory),
         CASE(memory_stays_within_the_cap),
         CASE(a_team_with_no_room_refuses_before_it_writes),
+        CASE(a_held_matrix_gives_up_its_room_when_a_call_has_no_other),
         CASE(the_members_of_a_gpu_that_is_held_back_go_to_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
