@@ -1,4 +1,4 @@
-"""yoke bench gemm, batch and gemv. Nothing here depends on how fast the machine is."""
+"""yoke bench gemm, batch, gemv and level3. Nothing here depends on how fast the machine is."""
 
 import json
 import re
@@ -10,6 +10,7 @@ SECTIONS = {
     "gemm": "main capped peers half quarter eighth float complex beta odd deep rule-small rule-middle rule-large",
     "batch": "small long medium large peers",
     "gemv": "plain transposed unheld",
+    "level3": "syrk symm trmm trsm",
 }
 SMALL = "--size", "128k", "--rounds", "1", "--json"  # a side of 128
 
@@ -34,6 +35,10 @@ FAULTS = [
     ("gemm", "beta", "dgemm", GEMM.format("double", "double"), "c[0]", 1e-8),
     ("gemm", "float", "sgemm", GEMM.format("float", "float"), "c[m]", 0.01),
     ("gemm", "complex", "zgemm", GEMM.format("const void *", "void"), "((double *)c)[1]", 1e-8),
+    ("level3", "syrk", "dsyrk", "int32_t uplo, int32_t t, int64_t n, int64_t k, double alpha, const double *a, "
+     "int64_t lda, double beta, double *c, int64_t ldc", "c[n - 1]", 1e-8),
+    ("level3", "trsm", "dtrsm", "int32_t side, int32_t uplo, int32_t t, int32_t diag, int64_t m, int64_t n, "
+     "double alpha, const double *a, int64_t lda, double *b, int64_t ldb", "b[7]", 1e-8),
 ]
 
 
@@ -59,7 +64,7 @@ class OnTheCpu(ProductTest):
     def test_rates_count_the_flops(self):
         for benchmark, section, flops in [("gemm", "main", 2 * 128**3), ("gemm", "complex", 8 * 64**3),
                                           ("gemm", "odd", 2 * 63 * 65 * 61), ("batch", "large", 512 * 2 * 4**3),
-                                          ("gemv", "plain", 2 * 128**2)]:
+                                          ("gemv", "plain", 2 * 128**2), ("level3", "trsm", 128**3)]:
             row = self.rows(benchmark, "--only", section)[section]["yoke-pageable"]
             self.assertEqual(row["rate"]["unit"], "FLOP/s")
             self.assertAlmostEqual(row["rate"]["value"] * row["value"] / flops, 1, places=4)
@@ -83,7 +88,8 @@ class OnTheCpu(ProductTest):
                 self.assertIn("wrong results: 1 of", result.stderr)
 
     def test_a_call_that_does_nothing_fails_the_run(self):
-        for benchmark, section, name in [("batch", "long", "dgemm_batch"), ("gemv", "transposed", "dgemv")]:
+        for benchmark, section, name in [("batch", "long", "dgemm_batch"), ("gemv", "transposed", "dgemv"),
+                                         ("level3", "symm", "dsymm"), ("level3", "trmm", "dtrmm")]:
             idle = self.preload(f"int yoke_{name}(void) {{ return 0; }}")
             result = self.run_program(YOKE, "bench", benchmark, *SMALL, "--only", section, env=idle, status=1)
             self.assertIn(f"the case yoke-pageable of the section {section}", result.stderr)
@@ -134,6 +140,11 @@ class OnSimulatedGpus(ProductTest):
         for rows in self.rows("gemv", "--only", "plain,transposed").values():
             for memory in "pinned", "pageable":
                 self.assert_judged(rows[f"yoke-{memory}"], ["resident"], {"at_most": 1.3})
+
+    def test_level3_is_a_share_of_resident(self):
+        for rows in self.rows("level3").values():
+            self.assertEqual(list(rows), ["resident", "yoke-pageable"])
+            self.assert_judged(rows["yoke-pageable"], ["resident"], {"at_least": 0.55})
 
     def test_without_the_module_every_section_is_skipped(self):
         result = self.run_program(YOKE, "bench", "gemv", "--size", "128k", env=simulated(1))

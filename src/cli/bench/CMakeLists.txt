@@ -4,7 +4,7 @@ target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yo
 
 add_executable(yoke_bench
   main.c hardware.c loader.c report.c rounds.c
-  blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/rule.c
+  blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/level3.c blas/rule.c
   blas/stage.c blas/system.c
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c

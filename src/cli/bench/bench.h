@@ -49,5 +49,6 @@ extern const benchmark jacobi_benchmark;
 extern const benchmark gemm_benchmark;
 extern const benchmark batch_benchmark;
 extern const benchmark gemv_benchmark;
+extern const benchmark level3_benchmark;
 
 #endif

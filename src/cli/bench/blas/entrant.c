@@ -48,7 +48,15 @@ static yoke_status call_yoke(yoke_team *team, const task *p) {
         return yoke_dgemv(team, layout, plain, m, k, 1, a, m, b, 1, p->adds, c, 1);
     case TASK_GEMV_TRANSPOSED:
         return yoke_dgemv(team, layout, YOKE_TRANS, k, n, 1, b, k, a, 1, p->adds, c, 1);
-    default:
+    case TASK_SYMM:
+        return yoke_dsymm(team, layout, YOKE_LEFT, YOKE_LOWER, m, n, 1, a, m, b, m, p->adds, c, m);
+    case TASK_SYRK:
+        return yoke_dsyrk(team, layout, YOKE_LOWER, plain, n, k, 1, a, n, p->adds, c, n);
+    case TASK_TRMM:
+        return yoke_dtrmm(team, layout, YOKE_LEFT, YOKE_LOWER, plain, YOKE_NON_UNIT, m, n, 1, a, m, c, m);
+    case TASK_TRSM:
+        return yoke_dtrsm(team, layout, YOKE_LEFT, YOKE_LOWER, plain, YOKE_NON_UNIT, m, n, 1, a, m, c, m);
+    case TASK_GEMM:
         break;
     }
     if (p->type == TASK_FLOAT)
