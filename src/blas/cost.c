@@ -14,8 +14,8 @@ static const double gpu_latency = 60e-6, gpu_call = 3e-6, least_doubtful = 40e-6
 static const double doubtful_ratio = 6, best_surprise = 2.5;
 
 /* Short calls vary most, and cost least to try again. */
-static const double enough_seconds = 3e-3;
-enum { LEAST_TRIALS = 2, MOST_TRIALS = 16 };
+static const double enough_seconds = 2e-3;
+enum { LEAST_TRIALS = 2, MOST_TRIALS = 6 };
 
 static double least(double a, double b) {
     return a < b ? a : b;

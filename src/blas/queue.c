@@ -35,6 +35,10 @@ static size_t bytes_of(const blas_call *call) {
     return call_bytes(call, BLAS_A) + call_bytes(call, BLAS_B) + call_bytes(call, BLAS_C);
 }
 
+static bool is_transfer(const step *s) {
+    return s->kind == STEP_LOAD || s->kind == STEP_FETCH || s->kind == STEP_STORE;
+}
+
 /* ---- starting and ending steps ---- */
 
 static void start_computing(queue *q, entry *e) {
@@ -64,21 +68,28 @@ static void start(queue *q, entry *e) {
     const step *const s = &e->step;
     if (s->kind == STEP_COMPUTE) {
         start_computing(q, e);
-    } else if (s->kind == STEP_PACK || s->kind == STEP_UNPACK) {
+    } else if (!is_transfer(s)) {
         copy_within_the_host(s);
     } else {
         const location here = location_on(q->engine->device);
         const transfer_request request = {s->block, s->kind == STEP_STORE ? *s->home : here,
                                           s->kind == STEP_STORE ? here : *s->home};
         transfer_start(&e->ticket, q->engine->team, &request, &q->why);
-        q->channels[e->channel].bounced += e->ticket.route == ROUTE_BOUNCED;
+        struct channel *const c = &q->channels[e->channel];
+        c->copies++;
+        c->bytes += block_bytes(&s->block);
+        c->bounced += e->ticket.route == ROUTE_BOUNCED;
     }
 }
 
+/* Direct copies that are queued far ahead would overtake staged ones, and more small copies than there are bounce
+ * buffers would wake the copy threads. */
+static bool is_busy_enough(const struct channel *c) {
+    return (c->copies >= 3 && c->bytes >= 48 * MIB) || c->bounced == PORT_BOUNCES / 4;
+}
+
 static bool may_start(const queue *q, const entry *e) {
-    /* More small copies than there are bounce buffers would wake the copy threads. */
-    if (q->channels[e->channel].bounced == PORT_BOUNCES / 4 ||
-        (e->step.kind == STEP_FETCH && *e->step.landed < e->step.due))
+    if (is_busy_enough(&q->channels[e->channel]) || (e->step.kind == STEP_FETCH && *e->step.landed < e->step.due))
         return false;
     for (size_t i = 0; i < QUEUE_CHANNELS; i++)
         if (q->channels[i].ended < e->after[i])
@@ -92,7 +103,12 @@ static bool has_ended(queue *q, entry *e) {
         !transfer_poll(&e->ticket, &q->why))
         return false;
     e->mark = NULL;
-    q->channels[e->channel].bounced -= bounced;
+    if (is_transfer(&e->step)) {
+        struct channel *const c = &q->channels[e->channel];
+        c->copies--;
+        c->bytes -= block_bytes(&e->step.block);
+        c->bounced -= bounced;
+    }
     return true;
 }
 

@@ -19,7 +19,8 @@ typedef struct queue {
     struct channel {
         struct queue_entry *running, *waiting,
             *last; /* the oldest that has not ended, the oldest that has not started */
-        size_t taken, ended, bounced;
+        size_t taken, ended;
+        size_t copies, bytes, bounced; /* under way */
     } channels[QUEUE_CHANNELS];
     size_t computes_taken, backlog_count, backlog_bytes;
 } queue;

@@ -189,6 +189,10 @@ bool pool_prepare(pool *p, const transfer *t, failure *why) {
     return ready;
 }
 
+void pool_rouse(pool *p) {
+    bell_ring(&p->news);
+}
+
 void pool_submit(pool *p, transfer *t) {
     t->bytes_begun = t->live_segments = 0;
     latch_set(&t->ended, 1);

@@ -14,6 +14,9 @@ void pool_destroy(pool *p);
 /* Starts the threads, and the ring that a transfer needs. */
 bool pool_prepare(pool *p, const transfer *t, failure *why);
 
+/* Wakes the threads for work that is about to come. */
+void pool_rouse(pool *p);
+
 /* Opens t->ended when the transfer is over. */
 void pool_submit(pool *p, transfer *t);
 

@@ -67,6 +67,8 @@ bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t a
         return false;
     if (route != ROUTE_BOUNCED && route != ROUTE_STAGED)
         return true;
+    if (route == ROUTE_STAGED)
+        pool_rouse(t.port->pool);
     const bool needs_ring = route == ROUTE_STAGED || at_once > PORT_BOUNCES / 2;
     return ((t.source && t.target) || port_prepare_bounces(t.port, why)) &&
            (!needs_ring || pool_prepare(t.port->pool, &t, why));

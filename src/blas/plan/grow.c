@@ -117,33 +117,43 @@ static size_t seed_side(const plan_task *task) {
     return side;
 }
 
-/* The columns of an upright seed: enough that the rest can be computed while C leaves. 0 if a square is better. */
-static size_t upright_columns(const plan_task *task) {
+typedef struct seed {
+    size_t size[2];
+    bool upright;
+} seed;
+
+/* An upright seed has enough columns that the rest can be computed while C leaves. */
+static seed choose_seed(const plan_task *task) {
     const size_t m = task->nominal[BLAS_M], n = task->nominal[BLAS_N], k = task->nominal[BLAS_K];
     const size_t balanced = pace_terms_per_element(task->call.type);
     const double share = k > balanced ? 1 - (double)balanced / (double)k : 0;
+    const size_t columns = size_round_up((size_t)(share * (double)n), 128);
     /* C must leave no slower than B arrives, and the seed be computed no slower than A does. */
-    const bool suits = task->travels[BLAS_A] && task->travels[BLAS_B] && task->call.trans[BLAS_B] == 'N' &&
-                       m <= k + k / 4 && share * (double)n <= (double)balanced && m <= 2 * balanced;
-    return suits ? size_max(size_round_up((size_t)(share * (double)n), 128), 1) : 0;
+    if (task->travels[BLAS_A] && task->travels[BLAS_B] && task->call.trans[BLAS_B] == 'N' && m <= k + k / 4 &&
+        m <= 2 * balanced && columns <= balanced)
+        return (seed){{m, columns}, true};
+    const size_t side = seed_side(task);
+    return (seed){{side, side}, false};
 }
 
 static span next_strip(const plan_task *task, int axis, size_t done, size_t across) {
     return (span){done, pace_strip(task->call.type, task->nominal[axis], done, strip_elements(task, axis, across))};
 }
 
-static void sow(growth *g, const size_t size[2], bool upright) {
+/* An upright seed gets its columns of B first, and so only A comes as slabs. */
+static void sow(growth *g, seed s) {
     const plan_task *const task = g->task;
-    const size_t k = task->nominal[BLAS_K], elements = slab_elements(task, size[BLAS_M], upright ? 0 : size[BLAS_N]);
-    for (span strip = {0}; upright && strip.first < size[BLAS_N]; strip.first += strip.count) {
-        strip = span_within(strip.first, next_strip(task, BLAS_N, strip.first, 0).count, size[BLAS_N]);
-        bring(g, BLAS_B, (span[]){{0, size[BLAS_M]}, strip, {0, k}});
+    const size_t rows = s.size[BLAS_M], columns = s.size[BLAS_N], k = task->nominal[BLAS_K];
+    for (span strip = {0}; s.upright && strip.first < columns; strip.first += strip.count) {
+        strip = span_within(strip.first, next_strip(task, BLAS_N, strip.first, 0).count, columns);
+        bring(g, BLAS_B, (span[]){{0, rows}, strip, {0, k}});
     }
+    const size_t elements = slab_elements(task, rows, s.upright ? 0 : columns);
     for (size_t done = 0, width = 0; done < k && !g->sink->stopped; done += width) {
-        width = elements == 0 ? k : size_min(pace_slab(task->call.type, k, width, elements), k - done);
-        const span part[] = {{0, size[BLAS_M]}, {0, size[BLAS_N]}, {done, width}};
+        width = elements == 0 ? k : size_min(pace_slab(task->call.type, k, done, width, elements), k - done);
+        const span part[] = {{0, rows}, {0, columns}, {done, width}};
         bring(g, BLAS_A, part);
-        if (!upright)
+        if (!s.upright)
             bring(g, BLAS_B, part);
         compute(g, part);
     }
@@ -151,14 +161,14 @@ static void sow(growth *g, const size_t size[2], bool upright) {
 
 void grow_plan(const plan_task *task, step_sink *sink) {
     growth g = {task, sink, grow_layout(task)};
-    const size_t *const total = task->nominal, upright = upright_columns(task),
-                        side = upright ? upright : seed_side(task);
-    size_t done[2] = {upright ? total[BLAS_M] : side, side};
+    seed s = choose_seed(task);
+    const size_t *const total = task->nominal;
+    size_t *const done = s.size;
     for (int axis = BLAS_M; axis <= BLAS_N; axis++) {
         const size_t strip = next_strip(task, axis, 0, size_min(total[!axis], 256)).count;
         done[axis] = done[axis] + strip / 2 >= total[axis] ? total[axis] : size_max(done[axis], strip);
     }
-    sow(&g, done, upright);
+    sow(&g, s);
 
     while ((done[BLAS_M] < total[BLAS_M] || done[BLAS_N] < total[BLAS_N]) && !sink->stopped) {
         const bool adds_rows =

@@ -108,7 +108,7 @@ static void sweep_slabs(sweep *s, const span block[2], blas_matrix c) {
     const size_t k = s->task->call.size[BLAS_K] - s->tail, elements = block[BLAS_M].count + block[BLAS_N].count;
     const size_t widest = ring_limit(s, size_max(block[BLAS_M].count, block[BLAS_N].count));
     for (size_t done = 0, width = 0; done < k && !s->sink->stopped; done += width) {
-        width = size_min(size_min(pace_slab(s->kept.type, k, width, elements), widest), k - done);
+        width = size_min(size_min(pace_slab(s->kept.type, k, done, width, elements), widest), k - done);
         const span part[] = {block[BLAS_M], block[BLAS_N], {done, width}};
         blas_call here = part_here(s, block, part, c);
         bring(s, &here, BLAS_A, part, &s->ring);

@@ -40,6 +40,6 @@ size_t pace_strip(blas_type type, size_t total, size_t done, size_t elements) {
     return left < width + width / 2 ? left : width;
 }
 
-size_t pace_slab(blas_type type, size_t total, size_t previous, size_t elements) {
-    return settle(size_min(previous + previous / 4, total / 8), type, elements);
+size_t pace_slab(blas_type type, size_t total, size_t done, size_t previous, size_t elements) {
+    return settle(size_min(previous + previous / 4, size_min(total / 8, (total - done) / 2)), type, elements);
 }

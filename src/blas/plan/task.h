@@ -65,7 +65,8 @@ size_t pace_terms_per_element(blas_type type);
  * nothing overlaps the last. */
 size_t pace_strip(blas_type type, size_t total, size_t done, size_t elements);
 
-/* The same for a slab of K, after one of width `previous`. Slabs widen, since nothing overlaps the first. */
-size_t pace_slab(blas_type type, size_t total, size_t previous, size_t elements);
+/* The same for a slab of K, after one of width `previous`. Slabs widen at first too, since nothing overlaps the first.
+ */
+size_t pace_slab(blas_type type, size_t total, size_t done, size_t previous, size_t elements);
 
 #endif
