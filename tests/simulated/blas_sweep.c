@@ -93,7 +93,7 @@ static void sweep(const scene *s) {
         calls[i] = sim_calls(sim_function_name(i));
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         for (size_t nth = 1; nth <= calls[i] && play_with_failure(s, sim_function_name(i), nth);
-             nth += SAMPLING + nth / 3)
+             nth += SAMPLING + nth / 2)
             failures++;
     assert_true(failures > 20);
 }

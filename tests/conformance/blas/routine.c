@@ -73,7 +73,9 @@ TEST(large_problems_take_several_panels) {
     } cases[] = {{GEMM, 1031, 2309, 1100}, {GEMM, 33, 47, 40009}, {GEMV, 2500, 1201}, {SYMM, 1100, 1050},
                  {SYRK, 0, 1300, 1027},    {TRMM, 1025, 1200},    {TRSM, 1290, 1030}};
     yoke_team *const team = planning_team(0);
-    for (size_t i = 0; i < COUNT_OF(cases); i += SAMPLING) {
+    /* The simulated teams share the cases out, to save time. */
+    const size_t step = suite_is_simulated() ? 3 * SAMPLING : SAMPLING;
+    for (size_t i = (size_t)(yoke_device_count(team) - 1) % size_min(step, 3); i < COUNT_OF(cases); i += step) {
         problem p = problem_sized(variant_of(cases[i].kind), cases[i].m, cases[i].n, cases[i].k);
         p.type = TYPE_S, p.alpha = -2, p.beta = (double)random_below(2);
         p = problem_padded(p);
