@@ -35,6 +35,7 @@ typedef struct haul {
     driver *drivers;
     bool dealt; /* each device takes the same members every time */
     atomic_size_t claimed;
+    pthread_mutex_t borrowing; /* a hold has one list of replicas for all devices */
 } haul;
 
 static size_t backlog_of(const haul *h) {
@@ -110,7 +111,7 @@ static void find_room(const hand *on, driver *d, const source *s, copy *c) {
     }
 }
 
-static void plan_member(const haul *h, size_t index, size_t member, convoy *c) {
+static void plan_member(haul *h, size_t index, size_t member, convoy *c) {
     const problem *const m = h->members[member];
     convoy_member planned = {m->call, m->call, m->homes, problem_is_on_host(m)};
     for (int input = BLAS_A; input <= BLAS_B; input++) {
@@ -119,8 +120,11 @@ static void plan_member(const haul *h, size_t index, size_t member, convoy *c) {
         if (number == 0)
             continue;
         copy *const kept = &h->drivers[index].copies[number - 1];
-        if (!kept->tried)
+        if (!kept->tried) {
+            pthread_mutex_lock(&h->borrowing);
             find_room(&h->crew.hands[index], &h->drivers[index], &h->sources.list[number - 1], kept);
+            pthread_mutex_unlock(&h->borrowing);
+        }
         planned.here.matrix[input] = kept->matrix;
         if (kept->matrix.data && !kept->present)
             step_load(c->sink, &planned.here, &m->call, input, &m->homes[input]);
@@ -162,7 +166,7 @@ static bool pipeline(haul *h, failure *why) {
 
 bool batch_on_team(workshop *w, const void *work, failure *why) {
     const batch *const b = work;
-    haul h = {w->attachment.team};
+    haul h = {w->attachment.team, .borrowing = PTHREAD_MUTEX_INITIALIZER};
     size_t bytes = 0, split = 0;
     for (size_t i = 0; i < b->count; i++)
         bytes = size_add(bytes, problem_reads_inputs(&b->members[i]) ? convoy_need(&b->members[i].call) : 0);
