@@ -45,6 +45,7 @@ static const struct group {
     const char *name;
     int (*run)(void);
     bool only_by_name; /* it is slow, or leaves the process unable to go on */
+    bool opens_many_teams;
 } groups[] = {
     {"team", team_group},
     {"job", job_group},
@@ -56,11 +57,11 @@ static const struct group {
     {"enter", enter_group},
     {"array", array_group},
     {"hold", hold_group},
-    {"routine", routine_group},
-    {"bounds", bounds_group},
-    {"precision", precision_group},
-    {"batch", batch_group},
-    {"held", held_group},
+    {"routine", routine_group, .opens_many_teams = true},
+    {"bounds", bounds_group, .opens_many_teams = true},
+    {"precision", precision_group, .opens_many_teams = true},
+    {"batch", batch_group, .opens_many_teams = true},
+    {"held", held_group, .opens_many_teams = true},
     {"argument", argument_group},
     {"huge", huge_group, true},
 #if HAS_DRIVER
@@ -70,6 +71,15 @@ static const struct group {
     {"fatal", fatal_group, true},
 #endif
 };
+
+static bool runs_unasked(const struct group *g) {
+#ifdef __SANITIZE_THREAD__
+    /* Opening a simulated team is slow there, so one team stands for the others. */
+    if (g->opens_many_teams && suite_is_simulated() && strcmp(devices, "0,1,2") != 0)
+        return false;
+#endif
+    return !g->only_by_name;
+}
 
 static int run_group(const char *name) {
     for (size_t i = 0; i < COUNT_OF(groups); i++)
@@ -95,7 +105,7 @@ int main(int argc, char **argv) {
     for (int i = 2; i < argc; i++)
         failures += run_group(argv[i]);
     for (size_t i = 0; i < COUNT_OF(groups) && argc == 2; i++)
-        failures += groups[i].only_by_name ? 0 : groups[i].run();
+        failures += runs_unasked(&groups[i]) ? groups[i].run() : 0;
     yoke_close(anchor);
     return failures != 0;
 }

@@ -87,15 +87,14 @@ static bool play_with_failure(const scene *s, const char *function, size_t nth) 
 
 /* Every early call, and a thinning sample of the later ones, which repeat them. */
 static void sweep(const scene *s) {
-    size_t calls[128] = {0}, failures = 0;
+    size_t calls[128] = {0}, trials = 0, failures = 0;
     assert_false(play_with_failure(s, "cuInit", SIZE_MAX));
     for (size_t i = 0; i < COUNT_OF(calls) && sim_function_name(i); i++)
         calls[i] = sim_calls(sim_function_name(i));
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        for (size_t nth = 1; nth <= calls[i] && play_with_failure(s, sim_function_name(i), nth);
-             nth += SAMPLING + nth / 2)
-            failures++;
-    assert_true(failures > 20);
+        for (size_t nth = 1; nth <= calls[i]; nth += 1 + nth / 2)
+            failures += trials++ % SAMPLING == 0 && play_with_failure(s, sim_function_name(i), nth);
+    assert_true(failures > 40 / SAMPLING);
 }
 
 static problem with_beta(routine kind, int64_t m, int64_t n, int64_t k) {

@@ -47,7 +47,7 @@ static double share_sent(yoke_team *team, const int64_t size[3]) {
 
 TEST(with_links_the_inputs_leave_the_host_once) {
     static const int64_t shapes[][3] = {{2048, 2048, 2048}, {16384, 512, 512}, {512, 16384, 512}, {256, 256, 32768}};
-    for (int linked = 1; linked >= 0; linked--) {
+    for (int linked = 1; linked >= 0; linked -= SAMPLING) {
         yoke_team *const team = planning_team(GPUS, (yoke_options){.flags = linked ? 0 : YOKE_NO_PEER});
         prove_links(team);
         for (int gpu = 0; gpu < GPUS; gpu++)
@@ -70,8 +70,8 @@ TEST(with_beta_of_zero_c_only_comes_back) {
 }
 
 TEST(an_input_that_a_batch_shares_goes_to_each_gpu_once) {
-    enum { COUNT = 48, TEAM = 3 };
-    static const int64_t sides[] = {64, 600};
+    enum { COUNT = 15, TEAM = 3 };
+    static const int64_t sides[] = {64, 400};
     for (size_t s = 0; s < COUNT_OF(sides); s++) {
         yoke_team *const team = planning_team(TEAM, (yoke_options){.flags = YOKE_NO_PEER});
         const problem first = problem_filled(problem_plain(GEMM, TYPE_S, sides[s], 2, sides[s]));

@@ -40,6 +40,9 @@ int test_begin(void **state) {
     const char *const seed = getenv("TEST_SEED");
     test.random = seed ? strtoull(seed, NULL, 10) : 1;
     keep_freed_pages();
+#ifdef __SANITIZE_THREAD__
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* its threads meet in ways that the sanitizer cannot see */
+#endif
     alarm(TIME_LIMIT_SECONDS);
     return 0;
 }
