@@ -92,7 +92,7 @@ static size_t packed_bytes(region r) {
 }
 
 /* What a replica could lend of a range, with no replica set if that is nothing. Its data is left for the caller. */
-static loan offer(replica *r, region wanted, size_t alignment, size_t *offset) {
+static loan offer(replica *r, region wanted, const loan_request *request, size_t *offset) {
     const region have = r->source;
     const size_t distance = wanted.start - have.start;
     if (have.width != wanted.width || have.pitch != wanted.pitch || distance % have.pitch != 0 ||
@@ -100,20 +100,22 @@ static loan offer(replica *r, region wanted, size_t alignment, size_t *offset) {
         return (loan){0};
     *offset = distance / have.pitch * have.width;
     const loan terms = {r, NULL, size_min(packed_bytes(have) - *offset, packed_bytes(wanted)),
-                        size_min(size_subtract(r->filled, *offset), packed_bytes(wanted))};
-    /* It fills from its start, and for one borrower at a time. */
-    const bool usable =
-        *offset % alignment == 0 && *offset <= r->filled && (r->borrowers == 0 || terms.filled == packed_bytes(wanted));
+                        size_min(size_subtract(r->filled, *offset), packed_bytes(wanted)),
+                        r->borrowers == 0 ? packed_bytes(have) : 0};
+    /* It fills from its start, and for one borrower at a time. One from a roomier time must not crowd out the work. */
+    const bool usable = *offset % request->alignment == 0 &&
+                        terms.pinned <= size_add(request->most, request->most / 8) && *offset <= r->filled &&
+                        (r->borrowers == 0 || terms.filled == packed_bytes(wanted));
     return usable ? terms : (loan){0};
 }
 
 /* Takes the replica that has the most of the range, and forgets those that turn out to have been evicted. */
-static loan borrow_existing(yoke_held *held, const device *d, region wanted, size_t alignment) {
+static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
     for (;;) {
         loan best = {0};
         size_t best_offset = 0, offset = 0;
         for (replica *r = LIST_FIRST(&held->replicas); r; r = LIST_NEXT(r, link)) {
-            const loan terms = r->device == d ? offer(r, wanted, alignment, &offset) : (loan){0};
+            const loan terms = r->device == d ? offer(r, wanted, request, &offset) : (loan){0};
             if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity)) {
                 best = terms;
                 best_offset = offset;
@@ -151,7 +153,7 @@ static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, fa
     forget_evicted(held, d);
     *r = (replica){.device = d, .source = source, .borrowers = 1, .memory = memory};
     LIST_INSERT_HEAD(&held->replicas, r, link);
-    *lent = (loan){r, memory->data, packed_bytes(source), 0};
+    *lent = (loan){r, memory->data, packed_bytes(source), 0, packed_bytes(source)};
     return true;
 }
 
@@ -159,7 +161,7 @@ bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *
     const region wanted = normalise(request->range);
     region affordable = wanted;
     affordable.rows = size_min(wanted.rows, request->most / wanted.width);
-    *lent = borrow_existing(held, d, wanted, request->alignment);
+    *lent = borrow_existing(held, d, wanted, request);
 
     /* A partial replica gives way to a whole one or to one twice its size, but not to every change in free memory. */
     const size_t bytes = packed_bytes(affordable);

@@ -14,7 +14,7 @@ yoke_held *hold_covering(const yoke_team *team, region range);
 typedef struct loan_request {
     region range;
     size_t alignment;   /* of the device's address; it divides 256 */
-    size_t least, most; /* how many of the range's bytes a new replica must and may hold */
+    size_t least, most; /* how many of the range's bytes a replica must hold, and the memory that it may take */
 } loan_request;
 
 /* Zeroed, it is no loan. Sizes count the range's bytes from its start, packed. */
@@ -23,6 +23,7 @@ typedef struct loan {
     char *data;
     size_t capacity;
     size_t filled; /* the borrower raises it */
+    size_t pinned; /* the memory that the loan keeps from eviction, which may be more than it uses */
 } loan;
 
 /* Lack of room is no failure, only no loan. */

@@ -105,7 +105,7 @@ static void find_room(const hand *on, driver *d, const source *s, copy *c) {
         c->matrix = (blas_matrix){c->loan.data, e.rows};
         c->present = c->loan.filled == bytes;
         c->loan.filled = bytes;
-        d->held_budget = size_subtract(d->held_budget, bytes);
+        d->held_budget = size_subtract(d->held_budget, c->loan.pinned);
     } else if (arena_need(e, type) <= d->shelf.bytes - d->shelf.cursor) {
         c->matrix = arena_take(&d->shelf, e, type);
     }

@@ -63,7 +63,7 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
     const bool divisible = call_is_product(&t->call) && !run->holds[!input],
                fixed = run->team->flags & YOKE_REPRODUCIBLE;
     const size_t whole = range.width * range.rows, most = size_min(*budget / range.width * range.width, whole);
-    const loan_request request = {range, BACKEND_ALIGNMENT, !divisible ? whole : fixed ? most : range.width, most};
+    const loan_request request = {range, BACKEND_ALIGNMENT, !divisible ? whole : fixed ? most : range.width, *budget};
     if (e.rows > PLAN_LONGEST_SIDE || most < size_max(request.least, 1))
         return true;
     if (!hold_borrow(run->holds[input], s->hand->engine->device, &request, &s->loans[input], why))
@@ -75,8 +75,9 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
                               s->hand->engine->device->index);
     const size_t bytes = size_min(s->loans[input].capacity, fixed ? most : whole) / range.width * range.width;
     s->kept_bytes[input] = bytes;
-    *budget = size_subtract(*budget, bytes);
-    s->hand->budget = size_subtract(s->hand->budget, size_round_up(bytes, BACKEND_ALIGNMENT));
+    const size_t taken = fixed ? bytes : s->loans[input].pinned;
+    *budget = size_subtract(*budget, taken);
+    s->hand->budget = size_subtract(s->hand->budget, size_round_up(taken, BACKEND_ALIGNMENT));
     t->inputs[input] = (plan_input){{s->loans[input].data, e.rows}, s->loans[input].filled >= bytes};
     if (bytes < whole)
         cut_after_columns(s, input, bytes / range.width);

@@ -52,7 +52,7 @@ bool loans_borrow(map_share *share, map_shape *shape, failure *why) {
         }
         if (!borrow(share, i, budget, why))
             return false;
-        budget = size_subtract(budget, share->loans[i].capacity);
+        budget = size_subtract(budget, share->loans[i].pinned);
         o->on_loan = share->loans[i].capacity == whole_reach(share, o).count * o->item_bytes;
     }
     return true;

@@ -56,6 +56,20 @@ TEST(what_fits_stays_and_the_rest_streams) {
     assert_true(sim_usage_of(0).peak_device_bytes <= BYTES / 2);
 }
 
+TEST(replicas_leave_a_map_room_for_long_chunks) {
+    size_t length = COUNT / 16;
+    sim_reset(1);
+    yoke_team *const team = fixture_team((yoke_options){.device_memory = BYTES});
+    const uint32_t *const x = held_noise(team), *const table = held_noise(team);
+    const yoke_operand io[] = {yoke_in(x, WORD), yoke_shared(table, length * WORD),
+                               yoke_out(fixture_zeros(BYTES), WORD)};
+    sent_by_map(team, x, COUNT);
+    sent_by_map(team, table, COUNT / 4 - 1024);
+    const size_t before = sim_kernels(0);
+    assert_ok(yoke_map(team, &kernels->look_up, &length, COUNT / 2, io, 3, NULL));
+    assert_in_range(sim_kernels(0) - before, 1, 100);
+}
+
 TEST(pressure_evicts_the_copy_used_longest_ago) {
     sim_reset(1);
     yoke_team *const team = fixture_team((yoke_options){.device_memory = 8 * (size_t)BYTES});
@@ -91,6 +105,7 @@ int main(void) {
         CASE(a_second_map_sends_nothing_even_with_other_operands),
         CASE(halos_and_tables_stay_too),
         CASE(what_fits_stays_and_the_rest_streams),
+        CASE(replicas_leave_a_map_room_for_long_chunks),
         CASE(pressure_evicts_the_copy_used_longest_ago),
         CASE(another_team_can_have_the_whole_gpu),
         CASE(a_hold_does_not_make_a_full_gpu_take_part),
