@@ -33,6 +33,7 @@ include(cmake/toolkit.cmake)
 include(cmake/flags.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/preload)
 add_subdirectory(src/cli)
 # CMake pads a run path that it will rewrite on installing with a colon, and an empty entry means the current folder.
 set_target_properties(yoke_command yoke_bench PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)

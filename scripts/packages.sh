@@ -17,6 +17,9 @@ build libjansson-dev   pkg-config jansson
 build libopenblas-dev  pkg-config openblas
 test  libcmocka-dev    pkg-config cmocka
 test  python3          command -v python3
+test  python3-pip      python3 -m pip --version
+test  libblas-test     has_library_file blas/xblat3d
+test  liblapack-test   has_library_file lapack/xlintstd
 test  openmpi-bin      command -v mpirun.openmpi
 test  libopenmpi-dev   pkg-config ompi
 test  mpich            command -v mpirun.mpich
@@ -30,6 +33,10 @@ lint  flake8           command -v flake8
 
 has_header() {
     echo "#include <$1>" | cc -E -
+}
+
+has_library_file() {
+    ls /usr/lib/*/"$1"
 }
 
 missing=$(echo "$table" | while read -r group package probe; do

@@ -18,15 +18,22 @@ typedef enum variable {
     NO_PEER,
     BLAS_MIN_FLOPS,
     BLAS_LIBRARY,
+    BLAS_REPORT, /* the drop-in's */
     LOG,
     PLACEMENT,
     VARIABLE_COUNT
 } variable;
 
 static const char *const names[VARIABLE_COUNT] = {
-    [DEVICES] = "YOKE_DEVICES", [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",   [COPY_THREADS] = "YOKE_COPY_THREADS",
-    [NO_PEER] = "YOKE_NO_PEER", [BLAS_MIN_FLOPS] = "YOKE_BLAS_MIN_FLOPS", [BLAS_LIBRARY] = "YOKE_BLAS_LIBRARY",
-    [LOG] = "YOKE_LOG",         [PLACEMENT] = SETTINGS_PLACEMENT,
+    [DEVICES] = "YOKE_DEVICES",
+    [DEVICE_MEMORY] = "YOKE_DEVICE_MEMORY",
+    [COPY_THREADS] = "YOKE_COPY_THREADS",
+    [NO_PEER] = "YOKE_NO_PEER",
+    [BLAS_MIN_FLOPS] = "YOKE_BLAS_MIN_FLOPS",
+    [BLAS_LIBRARY] = "YOKE_BLAS_LIBRARY",
+    [BLAS_REPORT] = "YOKE_BLAS_REPORT",
+    [LOG] = "YOKE_LOG",
+    [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
 static text value_of(variable which) {

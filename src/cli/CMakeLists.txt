@@ -6,12 +6,14 @@ add_library(yoke_cli STATIC console.c document.c nvidia.c options.c self.c table
 target_include_directories(yoke_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(yoke_cli PUBLIC yoke PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 
-add_executable(yoke_command main.c bench.c devices.c run.c topo.c)
+add_executable(yoke_command main.c bench.c blas.c devices.c program.c run.c topo.c)
 target_sources(yoke_command PRIVATE
   doctor/chart_json.c doctor/chart_tables.c doctor/checkup.c doctor/diagnosis.c doctor/doctor.c doctor/guard.c
   doctor/pci.c doctor/probe.c doctor/tour.c)
 target_link_libraries(yoke_command PRIVATE yoke_cli)
 set_target_properties(yoke_command PROPERTIES OUTPUT_NAME yoke)
+target_compile_definitions(yoke_command PRIVATE LIB_FROM_BIN="${bin_to_lib}")
+add_dependencies(yoke_command yoke_blas)
 install(TARGETS yoke_command)
 
 add_subdirectory(bench)

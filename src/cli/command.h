@@ -19,6 +19,7 @@ typedef struct arguments {
 
 /* The first word is the command's own name. */
 exit_status bench_main(arguments given);
+exit_status blas_main(arguments given);
 exit_status devices_main(arguments given);
 exit_status doctor_main(arguments given);
 exit_status run_main(arguments given);

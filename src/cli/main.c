@@ -22,6 +22,7 @@ static const command commands[] = {
     {"doctor", "Examine the driver, the GPUs and the links between them", doctor_main},
     {"bench", "Measure yoke against the hardware and hand-written code", bench_main, .starts_program = true},
     {"run", "Run a program as one rank, on its own GPUs, cores and memory", run_main, .starts_program = true},
+    {"blas", "Run a program with its large BLAS calls on every GPU", blas_main, .starts_program = true},
     {"topo", "Draw how the GPUs are joined to the CPUs and memory", topo_main},
     {"help", "Show the help of a command", help_main},
 };

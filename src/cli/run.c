@@ -4,10 +4,10 @@
 #include "cli/console.h"
 #include "cli/document.h"
 #include "cli/options.h"
+#include "cli/program.h"
 #include "cli/table.h"
 #include "cli/teams.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -89,16 +89,6 @@ static void report(const yoke_placement *p) {
                   or_none(p->numa_nodes), notes);
 }
 
-static exit_status become(char **words) {
-    execvp(words[0], words);
-    const int error = errno;
-    const bool missing = error == ENOENT || error == ENOTDIR;
-    console_fail("cannot run %s: %s; %s", text_quote((text){words[0], strlen(words[0])}).string, strerror(error),
-                 missing ? "check the name and PATH, and write ./NAME for a program in this folder"
-                         : "check that it is an executable file");
-    return missing ? EXIT_NO_PROGRAM : EXIT_CANNOT_EXECUTE;
-}
-
 static int32_t or_from_launcher(size_t number) {
     return number == NOT_GIVEN ? -1 : (int32_t)number;
 }
@@ -112,7 +102,7 @@ static exit_status run_program(const request *r, char **words) {
     if (r->report)
         report(applied);
     yoke_placement_free(applied);
-    return become(words);
+    return program_become(words);
 }
 
 static exit_status dispatch(const usage *u, const request *r, arguments program) {

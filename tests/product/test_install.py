@@ -12,7 +12,7 @@ class Installed(ProductTest):
     def test_a_moved_installation_builds_and_runs_the_example(self):
         self.run_program("cmake", "--install", BUILD, "--prefix", self.folder / "first place")
         prefix = (self.folder / "first place").rename(self.folder / "moved")
-        for path in "bin/yoke", "lib/libyoke.so", "include/yoke/yoke.h", "lib/pkgconfig/yoke.pc":
+        for path in "bin/yoke", "lib/libyoke.so", "lib/libyoke_blas.so", "include/yoke/yoke.h", "lib/pkgconfig/yoke.pc":
             self.assertTrue((prefix / path).exists(), path)
         self.assertIn("No GPU is in use", self.run_program(prefix / "bin/yoke", "devices").stdout)
 

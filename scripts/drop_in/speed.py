@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Measures the drop-in BLAS beside NumPy's own BLAS and NVBLAS, and checks every result.
+
+Run it with a Python that has NumPy. A missed target is only reported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+# The tile and whether NVBLAS pins the matrices. Smaller tiles only copy more.
+NVBLAS_SETTINGS = [(4096, False), (8192, False), (2048, True), (4096, True), (8192, True)]
+
+NUMPY_PRODUCT = """
+import sys, time, numpy
+side, rounds = map(int, sys.argv[1:])
+random = numpy.random.default_rng(1)
+a, b, weights = random.random((side, side)), random.random((side, side)), random.random(side)
+expected = weights @ a @ b
+for _ in range(rounds):
+    start = time.perf_counter()
+    c = a @ b
+    print(time.perf_counter() - start)
+    assert numpy.allclose(weights @ c, expected, rtol=1e-11, atol=0), "the product is wrong"
+    del c
+"""
+
+SMALL_CALLS = """
+import numpy
+a = numpy.ones((64, 64))
+assert all((a @ a.copy())[0, 0] == 64 for _ in range(100)), "the product is wrong"
+maps = open("/proc/self/maps").read()
+print(int("libcuda" in maps or "libyoke.so" in maps))
+"""
+
+
+def run(command: list[object], variables: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    words = [str(word) for word in command]
+    result = subprocess.run(words, env={**os.environ, **(variables or {})}, capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{words[0]} ended with status {result.returncode}:\n{result.stdout}{result.stderr}")
+    return result
+
+
+def numbers_from(result: subprocess.CompletedProcess[str]) -> list[float]:
+    """NVBLAS may print lines of its own."""
+    return [float(line) for line in result.stdout.splitlines() if re.fullmatch(r" *[\d.]+([eE][-+]\d+)?", line)]
+
+
+def warm_seconds(result: subprocess.CompletedProcess[str]) -> float:
+    return statistics.median(numbers_from(result)[1:])
+
+
+def show(name: str, figure: str, must: str = "", met: bool = True) -> None:
+    print(f"{name:<44} {figure:>26}", f"  must {must}: {'met' if met else 'MISSED'}" if must else "", flush=True)
+
+
+def show_product(name: str, side: int, seconds: float) -> None:
+    show(name, f"{seconds * 1e3:.1f} ms, {2e-12 * side**3 / seconds:.2f} TFLOP/s")
+
+
+def seconds_on_team(options: argparse.Namespace, command: list[object]) -> float:
+    result = run([options.yoke, "blas", "--report", "--", *command])
+    if not re.search(r"^dgemm team_calls=[1-9]\d* passed_calls=0 ", result.stderr, re.MULTILINE):
+        sys.exit(f"the products did not reach a team:\n{result.stderr}")
+    return warm_seconds(result)
+
+
+def fortran_program(options: argparse.Namespace, name: str) -> Path:
+    """A machine with no compiler may be given programs that were built elsewhere."""
+    program = options.programs / name
+    if not program.exists():
+        options.programs.mkdir(parents=True, exist_ok=True)
+        run(["gfortran", "-O2", HERE / f"{name}.f90", "-lopenblas", "-o", program])
+    return program
+
+
+def measure_numpy(options: argparse.Namespace) -> None:
+    command = [sys.executable, "-c", NUMPY_PRODUCT, options.side]
+    alone, ours = warm_seconds(run([*command, 2])), seconds_on_team(options, [*command, 6])
+    show_product("NumPy a @ b, on all cores", options.side, alone)
+    show_product("NumPy a @ b, with yoke", options.side, ours)
+    show("  times NumPy", f"{alone / ours:.1f}", "be at least 20", alone / ours >= 20)
+
+
+def seconds_with_nvblas(options: argparse.Namespace, program: Path, tile: int, pins: bool) -> float:
+    openblas = re.search(r"libopenblas\S* => (/.*) \(", run(["ldd", program]).stdout)
+    if not openblas or not options.nvblas.exists():
+        sys.exit(f"NVBLAS needs OpenBLAS and {options.nvblas}; install them, or use --nvblas")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "nvblas.conf")
+        settings.write_text(f"NVBLAS_LOGFILE {folder}/log\nNVBLAS_CPU_BLAS_LIB {openblas[1]}\nNVBLAS_GPU_LIST ALL\n"
+                            f"NVBLAS_TILE_DIM {tile}\nNVBLAS_TRACE_LOG_ENABLED\n"
+                            f"{'NVBLAS_AUTOPIN_MEM_ENABLED' if pins else ''}\n")
+        library_path = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(options.nvblas.parent)]))
+        result = run([program, options.side], {
+            "LD_PRELOAD": str(options.nvblas), "LD_LIBRARY_PATH": library_path, "NVBLAS_CONFIG_FILE": str(settings)})
+        log = Path(folder, "log").read_text()
+    if "dgemm[gpu]" not in log:
+        sys.exit(f"NVBLAS did not use a GPU:\n{result.stderr}{log}")
+    return warm_seconds(result)
+
+
+def measure_fortran(options: argparse.Namespace) -> None:
+    program = fortran_program(options, "product")
+    ours = seconds_on_team(options, [program, options.side])
+    show_product("Fortran dgemm, with yoke", options.side, ours)
+    times = []
+    for tile, pins in NVBLAS_SETTINGS:
+        times.append(seconds_with_nvblas(options, program, tile, pins))
+        show_product(f"Fortran dgemm, NVBLAS, tile {tile}{', pinning' if pins else ''}", options.side, times[-1])
+    show("  times NVBLAS at its best", f"{min(times) / ours:.1f}", "be at least 4", min(times) / ours >= 4)
+
+
+def measure_passing(options: argparse.Namespace) -> None:
+    program = fortran_program(options, "calls")
+    pairs = [numbers_from(run([program])) + numbers_from(run([options.yoke, "blas", program])) for _ in range(5)]
+    alone, ours = (min(times) * 1e9 for times in zip(*pairs))
+    show("A 2 x 2 dgemm, alone and passed through", f"{alone:.1f} ns, {ours:.1f} ns")
+    show("  added", f"{ours - alone:.1f} ns", "be at most 30 ns", ours - alone <= 30)
+
+
+def time_small_calls(prefix: list[object]) -> tuple[float, bool]:
+    start = time.perf_counter()
+    result = run([*prefix, sys.executable, "-c", SMALL_CALLS])
+    return time.perf_counter() - start, numbers_from(result) != [0]
+
+
+def measure_start(options: argparse.Namespace) -> None:
+    pairs = [(time_small_calls([]), time_small_calls([options.yoke, "blas"])) for _ in range(9)]
+    alone, ours = (min(seconds for seconds, _ in runs) * 1e3 for runs in zip(*pairs))
+    started = any(loaded for _, (_, loaded) in pairs)
+    show("A script of small calls, alone and with yoke", f"{alone:.1f} ms, {ours:.1f} ms")
+    show("  added", f"{ours - alone:.1f} ms", "be under 10 ms", ours - alone < 10)
+    show("  CUDA or libyoke was loaded", "yes" if started else "no", "be no", not started)
+
+
+def build_programs(options: argparse.Namespace) -> None:
+    for source in HERE.glob("*.f90"):
+        fortran_program(options, source.stem)
+
+
+def main() -> None:
+    steps = {"numpy": measure_numpy, "fortran": measure_fortran, "passing": measure_passing, "start": measure_start,
+             "build": build_programs}
+    build = HERE.parents[1] / "build"
+    toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of {', '.join(steps)} (default: all)")
+    parser.add_argument("--yoke", type=Path, default=build / "bin" / "yoke", help="the command")
+    parser.add_argument("--programs", type=Path, default=build / "drop_in",
+                        help="the folder of the Fortran programs, which are built if they are missing")
+    parser.add_argument("--nvblas", type=Path, help="NVBLAS's library",
+                        default=min(toolkit.glob("lib*/libnvblas.so*"), default=toolkit / "lib64" / "libnvblas.so"))
+    parser.add_argument("--side", type=int, default=8192, help="of the large products (default: 8192)")
+    options = parser.parse_args()
+    options.programs = options.programs.resolve()
+    if options.side < 1 or not set(options.steps) <= steps.keys():
+        parser.error(f"the side must be positive, and the steps among {', '.join(steps)}")
+    try:
+        for name in options.steps or steps:
+            steps[name](options)
+    except OSError as error:
+        sys.exit(f"cannot run {error.filename}: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()

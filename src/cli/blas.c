@@ -1,0 +1,85 @@
+/* yoke blas: preloads the drop-in BLAS, and becomes the program. */
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/options.h"
+#include "cli/program.h"
+#include "cli/self.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DROP_IN "libyoke_blas.so"
+
+static bool set_variable(const char *name, const char *value) {
+    return setenv(name, value, true) == 0 || console_fail("the host is out of memory");
+}
+
+/* Puts an entry into a list in a variable, after its first `kept` characters. */
+static bool insert_entry(const char *variable, const char *entry, size_t kept) {
+    const char *const given = getenv(variable), *const list = given ? given : "";
+    const size_t room = strlen(list) + strlen(entry) + sizeof "::";
+    char *const joined = console_reallocate(NULL, room, 1);
+    (void)snprintf(joined, room, "%.*s%s%s%s%s", (int)kept, list, kept > 0 ? ":" : "", entry,
+                   kept == 0 && *list ? ":" : "", list + kept);
+    const bool is_set = set_variable(variable, joined);
+    free(joined);
+    return is_set;
+}
+
+/* The drop-in must come before any BLAS that is preloaded, but a sanitizer insists on being first. */
+static bool preload(const char *library) {
+    const char *const list = getenv("LD_PRELOAD");
+    const size_t first = list ? strcspn(list, ": ") : 0;
+    const bool is_sanitizer = list && (memmem(list, first, "san.so", 6) || memmem(list, first, "clang_rt.", 9));
+    return insert_entry("LD_PRELOAD", library, is_sanitizer ? first : 0);
+}
+
+/* A space ends an entry of LD_PRELOAD, and cannot be quoted. The library path takes one. */
+static bool preload_drop_in(void) {
+    char relative[PATH_MAX], path[PATH_MAX];
+    if (!self_find(relative, LIB_FROM_BIN "/" DROP_IN))
+        return false;
+    if (!realpath(relative, path))
+        return console_fail("cannot find %s: %s; install yoke again", relative, strerror(errno));
+    if (strchr(path, ':') || (strchr(path, ' ') && strchr(path, ';')))
+        return console_fail("the dynamic linker cannot preload %s; install yoke under a path with no : or ;", path);
+    if (!strchr(path, ' '))
+        return preload(path);
+    *strrchr(path, '/') = '\0';
+    return insert_entry("LD_LIBRARY_PATH", path, 0) && preload(DROP_IN);
+}
+
+static bool ask_for_report(const char *program) {
+    if (program_is_static(program))
+        console_fail("nothing will be caught in %s, since it is linked statically; link it with a shared BLAS",
+                     text_quote(text_of(program)).string);
+    char value[32];
+    (void)snprintf(value, sizeof value, "pid=%ld", (long)getpid());
+    return set_variable("YOKE_BLAS_REPORT", value);
+}
+
+exit_status blas_main(arguments given) {
+    bool report = false;
+    const option_rule options[] = {
+        {"report", NULL, "Print each routine's calls on standard error when a process exits", .flag = &report},
+    };
+    const usage u = {.command = "yoke blas",
+                     .operands = "[--] PROGRAM [ARGUMENT...]",
+                     .about = "Become PROGRAM, with its large level-3 BLAS calls sent to every GPU.\n"
+                              "The program needs no change: yoke blas -- python train.py",
+                     .options = options,
+                     .option_count = COUNT_OF(options),
+                     .options_come_first = true};
+    exit_status status;
+    if (!options_parse(&u, &given, &status))
+        return status;
+    if (given.count == 0)
+        return options_refuse(&u, "a program is needed, as in `yoke blas -- python train.py`");
+    if (!preload_drop_in() || (report && !ask_for_report(given.words[0])))
+        return EXIT_FAILED;
+    return program_become(given.words);
+}

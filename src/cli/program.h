@@ -1,0 +1,15 @@
+/* Becoming the user's program. */
+#ifndef YOKE_CLI_PROGRAM_H
+#define YOKE_CLI_PROGRAM_H
+
+#include "cli/command.h"
+
+#include <stdbool.h>
+
+/* It returns only after a failure, with a shell's status for that. */
+exit_status program_become(char **words);
+
+/* Whether the name, looked up in PATH, is that of an executable which uses no dynamic linker. */
+bool program_is_static(const char *name);
+
+#endif

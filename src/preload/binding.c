@@ -1,0 +1,54 @@
+#include "preload/binding.h"
+
+#include "preload/lookup.h"
+#include "preload/message.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { PAGE_BYTES = 4096 };
+
+/* Newest first. A binding is never freed, since another thread may be reading it. */
+static const binding *_Atomic lists[ROUTINE_COUNT][SPELLING_COUNT];
+
+/* Kept out of line for the sake of its large frame. */
+__attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s, const void *caller) {
+    binding *const made = malloc(sizeof *made);
+    if (!made)
+        message_abort("the host is out of memory");
+    const uint64_t loads = object_count().loads;
+    object owner;
+    const bool is_owned = object_at_address(&owner, caller);
+    const definition found = lookup_routine(&routine_table[r], &routine_spellings[s], is_owned ? &owner : NULL);
+    const span callers = is_owned ? owner.memory : (span){(uintptr_t)caller / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES};
+    *made = (binding){.callers = callers,
+                      .target = object_as_function(found.address),
+                      .library = found.library,
+                      .width = found.width,
+                      .is_from_here = span_contains(callers, routine_table),
+                      .loads = found.is_guess ? loads : 0,
+                      .next = lists[r][s]};
+    while (!atomic_compare_exchange_weak(&lists[r][s], &made->next, made))
+        continue;
+    return made;
+}
+
+const binding *binding_find(routine_id r, spelling_id s, const void *caller) {
+    const binding *known = lists[r][s];
+    while (known && !span_contains(known->callers, caller))
+        known = known->next;
+    return known && (known->loads == 0 || known->loads == object_count().loads) ? known : bind(r, s, caller);
+}
+
+/* An unloaded BLAS must not be called, and the next library at an unloaded caller's address may have another. Keeping
+ * them loaded would do too, but R and Octave reload a user's code by closing it. */
+YOKE_API int dlclose(void *handle) {
+    const uint64_t unloads = object_count().unloads;
+    const int result = object_close(handle);
+    if (object_count().unloads != unloads)
+        for (size_t r = 0; r < ROUTINE_COUNT; r++)
+            for (size_t s = 0; s < SPELLING_COUNT; s++)
+                lists[r][s] = NULL;
+    return result;
+}

@@ -1,0 +1,133 @@
+#include "preload/call.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a 32-bit size is read from the start of a 64-bit one");
+
+/* As it is stored, before any transposing. */
+typedef struct extent {
+    int64_t rows, columns;
+} extent;
+
+typedef struct extents {
+    extent a, b, c;
+} extents;
+
+static int64_t read_size(const void *address, integer_width width) {
+    int32_t narrow;
+    int64_t wide;
+    if (width == WIDTH_32) {
+        memcpy(&narrow, address, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, address, sizeof wide);
+    return wide;
+}
+
+/* Returns yoke's constant, which is CBLAS's, or 0 for a value that is none of the option's. */
+static int32_t read_option(const void *address, parameter_kind kind, routine_interface interface) {
+    static const struct {
+        const char *letters;
+        int32_t first;
+    } options[] = {[KIND_SIDE] = {"lr", YOKE_LEFT},
+                   [KIND_UPLO] = {"ul", YOKE_UPPER},
+                   [KIND_TRANS] = {"ntc", YOKE_NO_TRANS},
+                   [KIND_DIAG] = {"nu", YOKE_NON_UNIT}};
+    for (int32_t i = 0; options[kind].letters[i]; i++)
+        if (interface == INTERFACE_CBLAS ? *(const int32_t *)address == options[kind].first + i
+                                         : (*(const char *)address | ('a' - 'A')) == options[kind].letters[i])
+            return options[kind].first + i;
+    return 0;
+}
+
+double call_bound_flops(const raw_call *raw, integer_width width) {
+    const routine *const r = &routine_table[raw->routine];
+    void *const *const sizes = raw->arguments + (r->shape == SHAPE_TRMM ? 4 : 2); /* they follow the options */
+    const double first = (double)read_size(sizes[0], width), second = (double)read_size(sizes[1], width);
+    const double third = r->shape == SHAPE_GEMM ? (double)read_size(sizes[2], width) : first + second;
+    return 8 * first * second * third;
+}
+
+static extent extent_of(int64_t rows, int64_t columns, int32_t trans) {
+    return trans == YOKE_NO_TRANS ? (extent){rows, columns} : (extent){columns, rows};
+}
+
+static extents extents_of(const call *c) {
+    const int64_t order = c->side == YOKE_LEFT ? c->m : c->n;
+    const extent square = {order, order}, output = {c->m, c->n}, factor = extent_of(c->n, c->k, c->trans_a);
+    switch (c->routine->shape) {
+    case SHAPE_GEMM:
+        return (extents){extent_of(c->m, c->k, c->trans_a), extent_of(c->k, c->n, c->trans_b), output};
+    case SHAPE_SYMM:
+        return (extents){square, output, output};
+    case SHAPE_SYRK:
+        return (extents){.a = factor, .c = square};
+    case SHAPE_SYR2K:
+        return (extents){factor, factor, square};
+    default:
+        return (extents){.a = square, .c = output};
+    }
+}
+
+static bool is_room_for(extent e, int64_t leading, int32_t layout) {
+    return leading >= 1 && leading >= (layout == YOKE_COL_MAJOR ? e.rows : e.columns);
+}
+
+static bool is_consistent(const call *c) {
+    const routine *const r = c->routine;
+    const extents e = extents_of(c);
+    const bool has_b = r->shape != SHAPE_SYRK && r->shape != SHAPE_TRMM;
+    /* A complex update of a triangle has only one kind of transpose. */
+    if ((r->shape == SHAPE_SYRK || r->shape == SHAPE_SYR2K) && routine_is_complex(r) &&
+        c->trans_a == (routine_is_hermitian(r) ? YOKE_TRANS : YOKE_CONJ_TRANS))
+        return false;
+    return (c->layout == YOKE_COL_MAJOR || c->layout == YOKE_ROW_MAJOR) && c->m >= 0 && c->n >= 0 && c->k >= 0 &&
+           is_room_for(e.a, c->lda, c->layout) && (!has_b || is_room_for(e.b, c->ldb, c->layout)) &&
+           is_room_for(e.c, c->ldc, c->layout);
+}
+
+bool call_read(call *c, const raw_call *raw, integer_width width) {
+    const routine *const r = &routine_table[raw->routine];
+    bool options_are_known = true;
+    *c = (call){r, raw->layout};
+    for (size_t i = 0; i < r->parameter_count; i++) {
+        const parameter_kind kind = r->parameters[i].kind;
+        void *const field = (char *)c + r->parameters[i].offset;
+        if (kind < KIND_SIZE) {
+            *(int32_t *)field = read_option(raw->arguments[i], kind, routine_spellings[raw->spelling].interface);
+            options_are_known &= *(int32_t *)field != 0;
+        } else if (kind == KIND_SIZE) {
+            *(int64_t *)field = read_size(raw->arguments[i], width);
+        } else {
+            *(void **)field = raw->arguments[i];
+        }
+    }
+    return options_are_known && is_consistent(c);
+}
+
+static double items_of(extent e) {
+    return (double)e.rows * (double)e.columns;
+}
+
+double call_flops(const call *c) {
+    const routine_shape shape = c->routine->shape;
+    const extents e = extents_of(c);
+    const int64_t depth = shape == SHAPE_SYMM || shape == SHAPE_TRMM ? e.a.rows : c->k;
+    const double real = (shape == SHAPE_SYRK || shape == SHAPE_TRMM ? 1 : 2) * items_of(e.c) * (double)depth;
+    return routine_is_complex(c->routine) ? 4 * real : real;
+}
+
+double call_bytes(const call *c) {
+    const extents e = extents_of(c);
+    const size_t part = routine_is_double(c->routine) ? sizeof(double) : sizeof(float);
+    return (items_of(e.a) + items_of(e.b) + items_of(e.c)) * (double)(routine_is_complex(c->routine) ? 2 * part : part);
+}
+
+bool call_reads_output(const call *c) {
+    if (c->routine->shape == SHAPE_TRMM)
+        return true;
+    const size_t last = c->routine->beta_kind == KIND_POINTER; /* the imaginary part, if there is one */
+    const float *const floats = c->beta;
+    const double *const doubles = c->beta;
+    return routine_is_double(c->routine) ? doubles[0] != 0 || doubles[last] != 0 : floats[0] != 0 || floats[last] != 0;
+}

@@ -1,0 +1,59 @@
+#include "preload/client.h"
+
+#include "preload/object.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+static bool record(const client *to, yoke_status status, client_outcome *outcome) {
+    outcome->status = status;
+    if (status != YOKE_OK)
+        (void)snprintf(outcome->cause, sizeof outcome->cause, "%s", to->last_error());
+    return status == YOKE_OK;
+}
+
+static any_function *find(void *library, const char *stem) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "yoke_%s", stem);
+    return object_as_function(dlsym(library, name));
+}
+
+/* Returns yoke_open, or NULL. The run path leads to the library beside this one. */
+static any_function *load(client *to) {
+    void *const library = dlopen(YOKE_SONAME, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return NULL;
+    for (size_t i = 0; i < ROUTINE_COUNT; i++)
+        if (!(to->routines[i] = find(library, routine_table[i].name)))
+            return NULL;
+    to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error");
+    return to->last_error ? find(library, "open") : NULL;
+}
+
+static void open_team(client *to, const char *devices) {
+    __typeof__(yoke_open) *const open = (__typeof__(yoke_open) *)load(to);
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = devices);
+    if (open) {
+        (void)record(to, open(&to->team, &options), &to->opening);
+        return;
+    }
+    to->opening.status = YOKE_E_UNSUPPORTED;
+    (void)snprintf(to->opening.cause, sizeof to->opening.cause, "the library does not load (%s); install yoke again",
+                   dlerror());
+}
+
+bool client_open(client *to, const char *devices, client_outcome *outcome) {
+    pthread_mutex_lock(&to->lock);
+    /* That status means that this thread may not open a team now, as in a callback of the program's own. */
+    if (!to->team && (to->opening.status == YOKE_OK || to->opening.status == YOKE_E_STATE))
+        open_team(to, devices);
+    const bool is_open = to->team != NULL;
+    if (!is_open)
+        *outcome = to->opening;
+    pthread_mutex_unlock(&to->lock);
+    return is_open;
+}
+
+bool client_run(client *to, const call *c, client_outcome *outcome) {
+    return record(to, c->routine->run(to->routines[c->routine - routine_table], to->team, c), outcome);
+}

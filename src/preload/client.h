@@ -1,0 +1,32 @@
+/* A team that opens on first use. Only then is libyoke loaded, and privately, so that a program which never needs it
+ * gets neither its cost nor its libraries' names. */
+#ifndef YOKE_PRELOAD_CLIENT_H
+#define YOKE_PRELOAD_CLIENT_H
+
+#include "preload/call.h"
+
+#include <pthread.h>
+
+enum { CLIENT_CAUSE_BYTES = 640 };
+
+typedef struct client_outcome {
+    yoke_status status;
+    char cause[CLIENT_CAUSE_BYTES]; /* of a failure */
+} client_outcome;
+
+typedef struct client {
+    pthread_mutex_t lock;
+    client_outcome opening; /* a failure here is final */
+    yoke_team *team;
+    __typeof__(yoke_last_error) *last_error;
+    any_function *routines[ROUTINE_COUNT];
+} client;
+
+#define CLIENT_INITIALIZER                                                                                             \
+    { PTHREAD_MUTEX_INITIALIZER }
+
+/* Both return whether they succeeded. `devices` is as in yoke_options, and only the first opening uses it. */
+bool client_open(client *to, const char *devices, client_outcome *outcome);
+bool client_run(client *to, const call *c, client_outcome *outcome);
+
+#endif

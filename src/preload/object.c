@@ -1,0 +1,119 @@
+#include "preload/object.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct search {
+    const void *address; /* NULL to go by rank */
+    size_t rank, seen;
+    object *found;
+} search;
+
+static span span_of(const struct dl_phdr_info *info) {
+    uintptr_t low = UINTPTR_MAX, high = 0;
+    for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD) {
+            low = segment->p_vaddr < low ? segment->p_vaddr : low;
+            high = segment->p_vaddr + segment->p_memsz; /* they are in order */
+        }
+    return (span){info->dlpi_addr + low, high - low};
+}
+
+static int visit(struct dl_phdr_info *info, size_t size, void *data) {
+    search *const s = data;
+    const size_t rank = s->seen++;
+    (void)size;
+    if (s->address ? !span_contains(span_of(info), s->address) : rank != s->rank)
+        return 0;
+    s->found->rank = rank;
+    s->found->memory = span_of(info);
+    (void)snprintf(s->found->path, sizeof s->found->path, "%s", info->dlpi_name);
+    return 1;
+}
+
+bool object_at_address(object *found, const void *address) {
+    return address && dl_iterate_phdr(visit, &(search){.address = address, .found = found});
+}
+
+bool object_at_rank(object *found, size_t rank) {
+    return dl_iterate_phdr(visit, &(search){.rank = rank, .found = found});
+}
+
+void object_of_self(object *found) {
+    *found = (object){0};
+    (void)object_at_address(found, routine_table);
+}
+
+static void *open_loaded(const object *o) {
+    return dlopen(*o->path ? o->path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static uintptr_t dynamic_number(const struct link_map *map, int64_t tag) {
+    for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The dynamic linker has added the load address already, unless the section is read-only. */
+static const void *dynamic_table(const struct link_map *map, int64_t tag) {
+    const uintptr_t address = dynamic_number(map, tag);
+    return (const void *)(address < map->l_addr ? address + map->l_addr : address);
+}
+
+static bool relocates(const struct link_map *map, int64_t table_tag, int64_t size_tag, size_t first, const char *name) {
+    const Elf64_Rela *const relocations = dynamic_table(map, table_tag);
+    const Elf64_Sym *const symbols = dynamic_table(map, DT_SYMTAB);
+    const char *const strings = dynamic_table(map, DT_STRTAB);
+    const size_t count = dynamic_number(map, size_tag) / sizeof *relocations;
+    for (size_t i = first; i < count; i++)
+        if (strcmp(strings + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0)
+            return true;
+    return false;
+}
+
+bool object_imports(const object *o, const char *name) {
+    void *const handle = open_loaded(o);
+    struct link_map *map;
+    if (!handle)
+        return false;
+    /* The relative relocations come first, and name nothing. */
+    const bool imports = dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 &&
+                         (relocates(map, DT_JMPREL, DT_PLTRELSZ, 0, name) ||
+                          relocates(map, DT_RELA, DT_RELASZ, dynamic_number(map, DT_RELACOUNT), name));
+    (void)object_close(handle);
+    return imports;
+}
+
+void *object_look_up(const object *o, const char *name) {
+    void *const handle = open_loaded(o);
+    if (!handle)
+        return NULL;
+    void *const address = dlsym(handle, name);
+    (void)object_close(handle);
+    return address;
+}
+
+static int take_counts(struct dl_phdr_info *info, size_t size, void *counts) {
+    (void)size;
+    *(object_counts *)counts = (object_counts){info->dlpi_adds, info->dlpi_subs};
+    return 1;
+}
+
+object_counts object_count(void) {
+    object_counts counts = {0};
+    (void)dl_iterate_phdr(take_counts, &counts);
+    return counts;
+}
+
+int object_close(void *handle) {
+    return ((int (*)(void *))object_as_function(dlsym(RTLD_NEXT, "dlclose")))(handle);
+}
+
+any_function *object_as_function(void *address) {
+    any_function *function;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}

@@ -1,0 +1,330 @@
+"""The drop-in BLAS and `yoke blas`, with small programs and libraries that the tests build."""
+
+import shutil
+import signal
+import sys
+import unittest
+
+from drop_in import EVERYTHING, ROUTINES, DropInTest, counts_in
+from support import BUILD, SOURCE, YOKE, needs_cuda, simulated
+
+DROP_IN = BUILD / "lib" / "libyoke_blas.so"
+
+# A BLAS that signs its work: it sets C's first item to MARK, or prints the sizes that it finds wrong.
+MARKING_BLAS = """
+#include <setjmp.h>
+#include <stdio.h>
+jmp_buf *escape;
+void PREFIX(dgemm)(char *ta, char *tb, INT *m, INT *n, INT *k, double *alpha, double *a, INT *lda, double *b, INT *ldb,
+                   double *beta, double *c, INT *ldc) {
+    if (*m >= 0 && *lda >= *m && *ta == 'N')
+        *c = MARK;
+    else if (escape)
+        longjmp(*escape, 1);
+    else
+        printf("bad %c %ld %ld\\n", *ta, (long)*m, (long)*lda);
+}
+void CBLAS(dgemm)(int layout, int ta, int tb, INT m, INT n, INT k, double alpha, double *a, INT lda, double *b, INT ldb,
+                  double beta, double *c, INT ldc) {
+    PREFIX(dgemm)("N", "N", &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+}
+#ifndef NO_ISAMAX
+INT PREFIX(isamax)(INT *n) { return *n < 1 ? 0 : *n; }
+INT CBLAS(isamax)(INT n) { return n < 1 ? 0 : n - 1; }
+#endif
+"""
+
+# Products of matrices of ones. They return C's first item, which is k if a real BLAS computed it.
+CALLER = """
+#include <stdio.h>
+#include <stdlib.h>
+void PREFIX(dgemm)();
+void CBLAS(dgemm)(int, int, int, INT, INT, INT, double, double *, INT, double *, INT, double, double *, INT);
+double multiply(INT n, INT k, double beta, int by_cblas) {
+    double *a = malloc(sizeof *a * n * k), *c = calloc(n * n, sizeof *c), one = 1;
+    struct { INT value; int after; } rows = {n, -1}, depth = {k, -1};  /* so that too wide a read goes wrong */
+    for (long i = 0; i < n * k; i++)
+        a[i] = 1;
+    if (by_cblas)
+        CBLAS(dgemm)(102, 111, 111, n, n, k, 1, a, n, a, k, beta, c, n);
+    else
+        PREFIX(dgemm)("N", "N", &rows, &rows, &depth, &one, a, &rows, a, &depth, &beta, c, &rows);
+    const double first = *c;
+    free(a), free(c);
+    return first;
+}
+void show(int n) { printf("%g %g\\n", multiply(n, n, 0, 0), multiply(n, n, 0, 1)), fflush(stdout); }
+"""
+
+# Its one call is a jump, so the return address is its caller's.
+FORWARDER = """
+#define ALL void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j, void *k, \\
+            void *l, void *m
+void dgemm_(ALL);
+void forward(ALL) { dgemm_(a, b, c, d, e, f, g, h, i, j, k, l, m); }
+"""
+
+LOADING = """
+import ctypes, _ctypes, os
+def load(name, mode=os.RTLD_LOCAL):
+    return ctypes.CDLL(f"./lib{name}.so", mode)
+def forward(library):
+    one, c, size = ctypes.c_double(1), ctypes.c_double(0), ctypes.byref(ctypes.c_int64(1))
+    x = ctypes.byref(one)
+    library.forward(b"N", b"N", size, size, size, x, x, size, x, size, x, ctypes.byref(c), size)
+    print(f"{c.value:g}", flush=True)
+"""
+
+# A libyoke whose products all fail with STATUS.
+FAILING_YOKE = "".join(f"int yoke_{name}(void) {{ return STATUS; }}\n" for name in ROUTINES) + """
+int yoke_open(void **team) { *team = team; return 0; }
+const char *yoke_last_error(void) { return "the GPU fell off the bus"; }
+"""
+
+HEADERS = "".join(f"#include <{name}.h>\n" for name in "pthread setjmp sys/wait unistd".split())
+
+
+class Building(DropInTest):
+    def build(self, output, source, *options, bits=32, prefix="", suffix=""):
+        (self.folder / "source.c").write_text(source)
+        self.run_program("cc", "-O2", "-w", f"-DINT={'int' if bits == 32 else 'long'}",
+                         f"-DPREFIX(x)={prefix and prefix + '##'}x##_{suffix}",
+                         f"-DCBLAS(x)={prefix}cblas_##x{suffix and '##' + suffix}", "source.c", "-o", output,
+                         "-L.", f"-Wl,--no-as-needed,-rpath,{self.folder}", *options)
+        return self.folder / output
+
+    def library(self, name, source, *options, **naming):
+        return self.build(f"lib{name}.so", source, "-shared", "-fPIC", *options, **naming)
+
+    def blas(self, mark, *options, **naming):
+        self.library(f"blas{mark}", MARKING_BLAS, f"-DMARK={mark}", *options, **naming)
+        return f"-lblas{mark}"
+
+    def program(self, body, *options, before="", **naming):
+        """It is linked with the BLAS whose mark is -7, unless the options say otherwise."""
+        return self.build("program", f"{HEADERS}{CALLER}{before}\nint main(void) {{ {body} }}",
+                          *(options or [self.blas(-7, **naming)]), **naming)
+
+    def assert_outcome(self, result, output, team_calls, passed_calls):
+        self.assertEqual((result.stdout.split(), counts_in(result.stderr)),
+                         (output.split(), {"dgemm": (team_calls, passed_calls)}), result.stderr)
+
+
+class Names(Building):
+    def test_it_exports_every_spelling_and_links_only_the_c_library(self):
+        names = self.run_program("nm", "-D", "--defined-only", "--format=just-symbols", DROP_IN).stdout.split()
+        spellings = "{}_", "{}_64_", "cblas_{}", "cblas_{}64_"
+        self.assertEqual(len(ROUTINES), 30)
+        self.assertCountEqual(names, ["dlclose"] + [prefix + spelling.format(name) for name in ROUTINES
+                                                    for spelling in spellings for prefix in ("", "scipy_")])
+        self.assertNotRegex(self.run_program("readelf", "-d", DROP_IN).stdout, r"NEEDED.*(yoke|hwloc|blas|cu)")
+
+    def test_every_spelling_and_width_is_passed_on_or_computed(self):
+        for naming in [{}, {"bits": 64}, {"bits": 64, "suffix": "64_"}, {"prefix": "scipy_"},
+                       {"bits": 64, "prefix": "scipy_", "suffix": "64_"}]:
+            with self.subTest(**naming):
+                program = self.program("show(5);", **naming)
+                self.assert_outcome(self.run_reported(program), "-7 -7", 0, 2)
+                self.assert_outcome(self.run_reported(program, env=EVERYTHING), "5 5", 2, 0)
+
+    def test_a_library_of_unknown_width_gets_its_calls_untouched(self):
+        body = "double x; cblas_dgemm(102, 111, 111, (1L << 32) + 2, 1, 1, 1, &x, 3, &x, 1, 0, &x, 3); show(5);"
+        program = self.program(body, self.blas(-7, "-DNO_ISAMAX", bits=64), bits=64)
+        self.assert_outcome(self.run_reported(program, env=EVERYTHING), "bad N 4294967298 3 -7 -7", 0, 3)
+
+    def test_a_program_with_no_other_blas_still_gets_its_products(self):
+        program = self.program("show(5);", DROP_IN, f"-Wl,-rpath,{DROP_IN.parent}")
+        self.assert_outcome(self.run_reported(program), "5 5", 2, 0)
+        program = self.program("multiply(0, 0, 0, 0);", DROP_IN, f"-Wl,-rpath,{DROP_IN.parent}")
+        self.assertIn("dgemm has a bad argument", self.run_program(program, status=-signal.SIGABRT).stderr)
+
+
+class PrivateLibraries(Building):
+    def setUp(self):
+        super().setUp()
+        self.library("narrow", CALLER + FORWARDER, self.blas(-32))
+        self.library("wide", CALLER + FORWARDER, self.blas(-64, bits=64), bits=64)
+
+    def run_script(self, script, **options):
+        return self.run_reported(sys.executable, "-c", LOADING + script, **options)
+
+    def test_each_caller_reaches_its_own(self):
+        script = "for name in 'narrow', 'wide', 'narrow': load(name).show(3)"
+        self.assert_outcome(self.run_script(script), "-32 -32 -64 -64 -32 -32", 0, 6)
+        self.assert_outcome(self.run_script(script, env=EVERYTHING), "3 3 3 3 3 3", 6, 0)
+
+    def test_the_choice_is_the_dynamic_linkers(self):
+        self.blas(-1)
+        self.library("bare", CALLER)
+        self.library("parent", "", "-lbare", self.blas(-2))
+        for script, mark in [("load('blas-1', os.RTLD_GLOBAL); load('narrow').show(3)", -1),
+                             ("n = load('narrow'); load('blas-1', os.RTLD_GLOBAL); n.show(3)", -32),
+                             ("load('wide'); load('parent').show(3)", -2)]:
+            with self.subTest(script):
+                alone = self.run_program(sys.executable, "-c", LOADING + script).stdout
+                self.assertEqual(alone.split()[0], str(mark))
+                self.assertEqual(self.run_script(script).stdout, alone)
+
+    def test_an_unloaded_library_is_forgotten(self):
+        script = "for name in 'narrow', 'wide', 'narrow': x = load(name); x.show(3); _ctypes.dlclose(x._handle)\n" \
+                 "print('blas-' in open('/proc/self/maps').read())"
+        self.assert_outcome(self.run_script(script), "-32 -32 -64 -64 -32 -32 False", 0, 6)
+
+    def test_a_tail_call_finds_its_blas_but_is_never_misread(self):
+        self.assert_outcome(self.run_script("load('blas-32'); forward(load('wide'))"), "-64", 0, 1)
+        result = self.run_script("forward(load('narrow')); forward(load('wide'))", status=-signal.SIGABRT)
+        self.assertEqual(result.stdout, "-32\n")
+        self.assertIn("32-bit integers and one with 64", result.stderr)
+
+
+class Choices(Building):
+    def test_bad_arguments_go_on_unchanged(self):
+        body = """int two = 2, one = 1, less = -1; double x[4];
+                  dgemm_("N", "N", &two, &two, &two, x, x, &one, x, &two, x, x, &two);
+                  dgemm_("N", "N", &less, &two, &two, x, x, &two, x, &two, x, x, &two);
+                  dgemm_("X", "N", &two, &two, &two, x, x, &two, x, &two, x, x, &two);"""
+        self.assert_outcome(self.run_reported(self.program(body), env=EVERYTHING),
+                            "bad N 2 1 bad N -1 2 bad X 2 2", 0, 3)
+
+    def test_an_output_that_is_also_an_input_is_left_to_the_programs_blas(self):
+        body = 'int n = 1; double x = 1; dgemm_("N", "N", &n, &n, &n, &x, &x, &n, &x, &n, &x, &x, &n); printf("%g", x);'
+        self.assert_outcome(self.run_reported(self.program(body), env=EVERYTHING), "-7", 0, 1)
+
+    def test_an_error_handler_that_never_returns_does_not_end_the_offloading(self):
+        body = """extern jmp_buf *escape; jmp_buf here; escape = &here;
+                  if (!setjmp(here)) cblas_dgemm(102, 111, 111, -1, 1, 1, 1, 0, 1, 0, 1, 0, 0, 1);
+                  show(4);"""
+        self.assert_outcome(self.run_reported(self.program(body), env=EVERYTHING), "4 4", 2, 0)
+
+    def test_the_threshold_counts_flops(self):
+        program = self.program("show(9); show(10);")
+        result = self.run_reported(program, env={**EVERYTHING, "YOKE_BLAS_MIN_FLOPS": "2e3"})
+        self.assert_outcome(result, "-7 -7 10 10", 2, 2)
+        self.assertRegex(result.stderr, r" team_flops=4000 passed_flops=2916 team_seconds=\d+\.\d{6} passed_seconds=")
+
+    def test_by_default_a_team_gets_only_large_dense_work_and_only_once_it_adds_up(self):
+        shapes = [(800, 800), (4000, 40), (1100, 1100), (1100, 1100), (800, 800), (820, 820)]
+        program = self.program("".join(f'printf("%g ", multiply({n}, {k}, 0, 0));' for n, k in shapes))
+        self.assert_outcome(self.run_reported(program, env={"YOKE_DEVICES": "cpu"}), "-7 -7 -7 1100 -7 820", 2, 4)
+
+    def test_small_calls_load_neither_the_library_nor_the_driver(self):
+        program = self.program('show(100); system("cat /proc/$PPID/maps");')
+        maps = self.run_program(YOKE, "blas", program, env=simulated(1)).stdout
+        self.assertIn("libyoke_blas.so", maps)
+        self.assertNotRegex(maps, r"libyoke\.so|libcuda")
+
+    def test_with_no_gpu_calls_go_on_and_only_the_report_says_why(self):
+        program, env = self.program("show(5);"), {"YOKE_BLAS_MIN_FLOPS": "0"}
+        self.assertEqual(self.run_program(YOKE, "blas", program, env=env).stderr, "")
+        result = self.run_reported(program, env=env)
+        self.assert_outcome(result, "-7 -7", 0, 2)
+        self.assertRegex(result.stderr, "got none: 2; .*(driver|CPU-only|GPU)")
+
+    def test_a_bad_setting_is_named_once(self):
+        program = self.program("show(5);")
+        for name in "YOKE_BLAS_MIN_FLOPS", "YOKE_DEVICES", "YOKE_BLAS_REPORT":
+            result = self.run_program(YOKE, "blas", program, env={"YOKE_BLAS_MIN_FLOPS": "0", name: "lots"})
+            self.assertEqual(result.stdout, "-7 -7\n")
+            self.assertRegex(result.stderr, f'^yoke: .*{name} is "lots".*\n$')
+
+
+class Processes(Building):
+    def assert_threads_share_a_team(self, env):
+        before = """void *work(void *n) {
+                        for (int i = 0; i < 20; i++)
+                            if (multiply((long)n, (long)n, 0, i % 2) != (long)n) abort();
+                        return n;
+                    }"""
+        body = """pthread_t threads[8];
+                  for (long i = 0; i < 8; i++) pthread_create(&threads[i], 0, work, (void *)(10 + i));
+                  for (int i = 0; i < 8; i++) pthread_join(threads[i], 0);"""
+        self.assert_outcome(self.run_reported(self.program(body, before=before), env=env), "", 160, 0)
+
+    def test_threads_share_a_cpu_team(self):
+        self.assert_threads_share_a_team(EVERYTHING)
+
+    @needs_cuda
+    def test_threads_share_the_gpus(self):
+        self.assert_threads_share_a_team({**simulated(2), "YOKE_BLAS_MIN_FLOPS": "0"})
+
+    def test_a_forked_child_uses_its_own_blas_and_keeps_its_own_count(self):
+        program = self.program("show(3); if (fork() == 0) return show(4), 0; wait(0); show(5);")
+        result = self.run_reported(program, env=EVERYTHING)
+        self.assert_outcome(result, "3 3 -7 -7 5 5", 4, 0)
+        self.assertRegex(result.stderr, "^dgemm team_calls=0 passed_calls=2 .*\n.*a forked child\n")
+
+
+class Failures(Building):
+    def run_failing(self, code, beta, **options):
+        (self.folder / "failing").mkdir(exist_ok=True)
+        self.build("failing/libyoke.so.0", FAILING_YOKE, "-shared", "-fPIC", f"-DSTATUS={code}")
+        program = self.program(f'printf("%g", multiply(2, 2, {beta}, 0));')
+        return self.run_program(program, env={**EVERYTHING, "LD_PRELOAD": str(DROP_IN), "LD_LIBRARY_PATH": "failing"},
+                                **options)
+
+    def test_the_cpu_does_a_call_whose_output_was_not_touched(self):
+        for code in range(1, 6):
+            self.assertEqual(self.run_failing(code, beta=1).stdout, "-7")
+
+    def test_the_cpu_does_a_call_again_if_it_does_not_read_its_output(self):
+        result = self.run_failing(6, beta=0)
+        self.assertEqual(result.stdout, "-7")
+        self.assertIn("fell off the bus", result.stderr)
+
+    def test_any_other_failure_ends_the_program(self):
+        result = self.run_failing(6, beta=1, status=-signal.SIGABRT)
+        self.assertEqual(result.stdout, "")
+        self.assertRegex(result.stderr, "dgemm failed .* fell off the bus")
+
+
+class Command(Building):
+    def test_it_keeps_what_is_preloaded_and_comes_before_it(self):
+        self.blas(-3)
+        program, env = self.program("show(2);"), {"LD_PRELOAD": str(self.folder / "libblas-3.so")}
+        self.assert_outcome(self.run_reported(program, env=env), "-3 -3", 0, 2)
+        sanitizer = self.library("asan", "")
+        self.assertEqual(self.run_program(YOKE, "blas", "printenv", "LD_PRELOAD",
+                                          env={"LD_PRELOAD": f"{sanitizer} libm.so.6"}).stdout,
+                         f"{sanitizer}:{DROP_IN} libm.so.6\n")
+
+    def test_arguments_and_the_status_are_the_programs(self):
+        result = self.run_program(YOKE, "blas", "sh", "-c", 'echo "$1"; exit 9', "sh", "--report $HOME", status=9)
+        self.assertEqual((result.stdout, result.stderr), ("--report $HOME\n", ""))
+        self.assertIn("check the name", self.run_program(YOKE, "blas", "no-such-program", status=127).stderr)
+        self.assertIn("a program is needed", self.run_program(YOKE, "blas", "--report", status=2).stderr)
+
+    def test_it_composes_with_run_either_way(self):
+        program, run = self.program("show(2);"), [YOKE, "run", "--local-rank", 0, "--local-size", 1, "--"]
+        for result in (self.run_reported(*run, program, env=EVERYTHING),
+                       self.run_program(*run, YOKE, "blas", "--report", program, env=EVERYTHING)):
+            self.assert_outcome(result, "2 2", 2, 0)
+            self.assertEqual(result.stderr.count("\n"), 1)
+
+    def test_the_report_explains_why_nothing_was_caught(self):
+        self.assertRegex(self.run_reported("ls").stderr, '^yoke: nothing was caught in "ls". .*no shared BLAS.*\n$')
+        self.assertRegex(self.run_reported(self.program("")).stderr, 'nothing was caught .* loaded "libblas-7.so"')
+        static = self.build("static", "int main(void) {}", "-static", "-Wl,--as-needed")
+        self.assertIn("linked statically", self.run_reported(static).stderr)
+        self.assertIn("linked statically", self.run_reported("static", env={"PATH": f"/none:{self.folder}"}).stderr)
+
+    def test_the_tools_that_a_script_runs_keep_quiet(self):
+        result = self.run_reported("sh", "-c", 'ls; exec "$0"', self.program("show(2);"), env={"YOKE_LOG": "warn",
+                                                                                               **EVERYTHING})
+        self.assertRegex(result.stderr, "^dgemm team_calls=2 .*\n$")
+
+    def test_a_moved_installation_works_where_the_dynamic_linker_allows(self):
+        program, place = self.program("show(2);"), self.folder / "a new place"
+        shutil.copytree(BUILD / "lib", place / "lib", symlinks=True, ignore=shutil.ignore_patterns("yoke"))
+        (place / "bin").mkdir()
+        shutil.copy(YOKE, place / "bin")
+        self.assertEqual(self.run_program(place / "bin/yoke", "blas", program, env=EVERYTHING).stdout, "2 2\n")
+        (place / "lib" / DROP_IN.name).unlink()
+        self.assertIn("install yoke again", self.run_program(place / "bin/yoke", "blas", program, status=1).stderr)
+
+    def test_the_speed_script_refuses_an_unknown_step(self):
+        result = self.run_program(sys.executable, SOURCE / "scripts/drop_in/speed.py", "fast", status=2)
+        self.assertIn("numpy, fortran", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
