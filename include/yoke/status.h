@@ -19,7 +19,7 @@ enum {
     YOKE_E_UNSUPPORTED, /* a valid request that this build or this team cannot serve */
     YOKE_E_STATE,       /* after fork, cudaDeviceReset or a fatal device error; or a call that would deadlock */
 
-    /* After these three, outputs are unspecified. */
+    /* After these three, outputs are unspecified, unless yoke_last_wrote() says 0. */
     YOKE_E_DEVICE,   /* the driver failed */
     YOKE_E_CALLBACK, /* your function returned non-zero */
     YOKE_E_CANCELLED /* your progress function returned non-zero */
@@ -37,6 +37,9 @@ YOKE_API yoke_status yoke_last_status(void);
 
 /* The driver's or the callback's own code behind that failure, or 0. */
 YOKE_API int32_t yoke_last_code(void);
+
+/* 0 if that call certainly left your outputs as they were, whatever its status, and 1 if it may not have. */
+YOKE_API int32_t yoke_last_wrote(void);
 
 #ifdef __cplusplus
 }

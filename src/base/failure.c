@@ -10,6 +10,7 @@
 static _Thread_local struct {
     yoke_status status;
     int32_t code;
+    bool wrote;
     char text[512];
 } last;
 
@@ -18,6 +19,7 @@ void failure_set(failure *why, yoke_status status, int32_t code, const char *for
         return;
     why->status = status;
     why->code = code;
+    why->wrote = false;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(why->text, sizeof why->text, format, arguments);
@@ -41,6 +43,7 @@ bool failure_merge(failure *why, const failure *cause) {
 }
 
 void failure_taint(failure *why) {
+    why->wrote = true;
     if (why->status != YOKE_OK && why->status < YOKE_E_DEVICE)
         why->status = YOKE_E_DEVICE;
 }
@@ -49,6 +52,7 @@ yoke_status failure_publish(const failure *why, const char *operation) {
     if (why->status != YOKE_OK) {
         last.status = why->status;
         last.code = why->code;
+        last.wrote = why->wrote;
         (void)snprintf(last.text, sizeof last.text, "%s: %s", operation, why->text);
         log_write(LOG_DEBUG, "%s", last.text);
     }
@@ -70,6 +74,10 @@ yoke_status yoke_last_status(void) {
 
 int32_t yoke_last_code(void) {
     return last.code;
+}
+
+int32_t yoke_last_wrote(void) {
+    return last.wrote;
 }
 
 const char *yoke_status_name(yoke_status status) {

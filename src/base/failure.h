@@ -12,6 +12,7 @@
 typedef struct failure {
     yoke_status status;
     int32_t code;
+    bool wrote; /* it came after the operation began to write */
     char text[440];
 } failure;
 
@@ -27,7 +28,7 @@ void *failure_calloc(size_t count, size_t size, failure *why);
 /* Passes on `cause`, if it holds a failure. Returns whether it was empty. */
 bool failure_merge(failure *why, const failure *cause);
 
-/* For a failure after writing began: replaces a status that promises untouched outputs. */
+/* For a failure after writing began: records that, and replaces a status that promises untouched outputs. */
 void failure_taint(failure *why);
 
 /* Ends a public call: makes a failure this thread's last error, and returns the status. */

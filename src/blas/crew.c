@@ -87,6 +87,8 @@ static void run_hand(task *t, lane *l) {
     queue_begin(&q, h->engine, &c->first_failure);
     c->plan(c->work, (size_t)(h - c->hands), &q);
     queue_end(&q);
+    if (q.wrote)
+        c->wrote = true;
     latch_arrive(&c->ended);
 }
 
@@ -103,6 +105,7 @@ bool crew_run(crew *c, size_t count, void (*plan)(void *work, size_t index, queu
     }
     pthread_mutex_unlock(&team->turn_lock);
     latch_wait(&c->ended, WAIT_FOREVER);
-    failure_taint(&c->first_failure.record);
+    if (c->wrote)
+        failure_taint(&c->first_failure.record);
     return failure_merge(why, &c->first_failure.record);
 }

@@ -19,6 +19,7 @@ typedef struct crew {
     void (*plan)(void *work, size_t index, queue *q);
     void *work;
     latch ended;
+    atomic_bool wrote;
     failure_race first_failure;
 } crew;
 

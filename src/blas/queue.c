@@ -66,6 +66,7 @@ static void copy_within_the_host(const step *s) {
 
 static void start(queue *q, entry *e) {
     const step *const s = &e->step;
+    q->wrote |= s->kind == STEP_STORE;
     if (s->kind == STEP_COMPUTE) {
         start_computing(q, e);
     } else if (!is_transfer(s)) {

@@ -14,6 +14,7 @@ typedef struct queue {
     engine *engine;
     failure_race *failures; /* of all the devices */
     failure why;
+    bool wrote; /* a store has started */
 
     size_t oldest, next; /* the numbers of the steps in the window */
     struct channel {

@@ -21,10 +21,11 @@ static bool check_cap(const map_run *run, failure *why) {
                 text_show_bytes(cap).string, shape.chunk_items > 1 ? "lower chunk_items" : "use smaller items");
 }
 
-/* Half of the room that a device has is left for what the callbacks allocate. */
-static size_t budget_within(const map_run *run, size_t room) {
+/* Half of the room beyond the least that a lane needs is left for what the callbacks allocate. */
+static size_t budget_within(const map_run *run, const map_shape *shape, size_t room) {
     const size_t lanes_per_device = size_divide_up(run->team->lane_count, (size_t)run->team->device_count);
-    return room / 2 / lanes_per_device;
+    const size_t least = plan_least(shape).bytes;
+    return size_add(least, size_subtract(room / lanes_per_device, least) / 2);
 }
 
 static bool take_memory(map_share *share, block_use use, failure *why) {
@@ -35,20 +36,20 @@ static bool take_memory(map_share *share, block_use use, failure *why) {
 /* Plans again with half as much for as long as memory is short. A reproducible map may only give up stages. */
 static bool fit_memory(map_share *share, const map_shape *shape, map_pace pace, failure *why) {
     const size_t least = plan_least(shape).bytes;
-    for (size_t budget = budget_within(share->run, ledger_room(&share->lane->device->account));;) {
+    for (size_t budget = budget_within(share->run, shape, ledger_room(&share->lane->device->account));;) {
         share->layout = plan_fit(shape, pace, budget);
         if (share->layout.bytes <= least)
             return take_memory(share, BLOCK_ESSENTIAL, why);
         failure cause = {0};
         if (take_memory(share, BLOCK_GENEROUS, &cause) || cause.status != YOKE_E_MEMORY)
             return failure_merge(why, &cause);
-        budget = share->layout.bytes / 2;
+        budget = least + (share->layout.bytes - least) / 2;
     }
 }
 
 /* A reproducible split may depend on the cap, but not on the memory that happens to be free. */
 static void fix_chunk_length(map_run *run) {
-    const size_t budget = budget_within(run, run->team->devices[0].account.cap);
+    const size_t budget = budget_within(run, &run->shape, run->team->devices[0].account.cap);
     run->shape.chunk_items = plan_fit(&run->shape, run->pace, budget).capacity;
     run->pace = plan_pace(&run->shape);
 }

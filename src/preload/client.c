@@ -7,6 +7,7 @@
 
 static bool record(const client *to, yoke_status status, client_outcome *outcome) {
     outcome->status = status;
+    outcome->wrote = status != YOKE_OK && to->last_wrote();
     if (status != YOKE_OK)
         (void)snprintf(outcome->cause, sizeof outcome->cause, "%s", to->last_error());
     return status == YOKE_OK;
@@ -27,7 +28,8 @@ static any_function *load(client *to) {
         if (!(to->routines[i] = find(library, routine_table[i].name)))
             return NULL;
     to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error");
-    return to->last_error ? find(library, "open") : NULL;
+    to->last_wrote = (__typeof__(yoke_last_wrote) *)find(library, "last_wrote");
+    return to->last_error && to->last_wrote ? find(library, "open") : NULL;
 }
 
 static void open_team(client *to, const char *devices) {

@@ -11,6 +11,7 @@ enum { CLIENT_CAUSE_BYTES = 640 };
 
 typedef struct client_outcome {
     yoke_status status;
+    bool wrote;
     char cause[CLIENT_CAUSE_BYTES]; /* of a failure */
 } client_outcome;
 
@@ -19,6 +20,7 @@ typedef struct client {
     client_outcome opening; /* a failure here is final */
     yoke_team *team;
     __typeof__(yoke_last_error) *last_error;
+    __typeof__(yoke_last_wrote) *last_wrote;
     any_function *routines[ROUTINE_COUNT];
 } client;
 

@@ -84,7 +84,7 @@ static bool open_chosen(client_outcome *outcome) {
 static bool run_chosen(const call *c, client_outcome *outcome) {
     if (client_run(&chosen, c, outcome))
         return true;
-    if (outcome->status > YOKE_E_STATE && call_reads_output(c))
+    if (outcome->wrote && call_reads_output(c))
         message_abort("%s failed after it may have overwritten an operand, so it cannot be done again: %s",
                       c->routine->name, outcome->cause);
     if (outcome->status > YOKE_E_STATE || outcome->status == YOKE_E_UNSUPPORTED)

@@ -78,6 +78,7 @@ def forward(library):
 # A libyoke whose products all fail with STATUS.
 FAILING_YOKE = "".join(f"int yoke_{name}(void) {{ return STATUS; }}\n" for name in ROUTINES) + """
 int yoke_open(void **team) { *team = team; return 0; }
+int yoke_last_wrote(void) { return WROTE; }
 const char *yoke_last_error(void) { return "the GPU fell off the bus"; }
 """
 
@@ -255,16 +256,16 @@ class Processes(Building):
 
 
 class Failures(Building):
-    def run_failing(self, code, beta, **options):
+    def run_failing(self, code, beta, wrote=1, **options):
         (self.folder / "failing").mkdir(exist_ok=True)
-        self.build("failing/libyoke.so.0", FAILING_YOKE, "-shared", "-fPIC", f"-DSTATUS={code}")
+        self.build("failing/libyoke.so.0", FAILING_YOKE, "-shared", "-fPIC", f"-DSTATUS={code}", f"-DWROTE={wrote}")
         program = self.program(f'printf("%g", multiply(2, 2, {beta}, 0));')
         return self.run_program(program, env={**EVERYTHING, "LD_PRELOAD": str(DROP_IN), "LD_LIBRARY_PATH": "failing"},
                                 **options)
 
     def test_the_cpu_does_a_call_whose_output_was_not_touched(self):
-        for code in range(1, 6):
-            self.assertEqual(self.run_failing(code, beta=1).stdout, "-7")
+        for code in range(1, 7):
+            self.assertEqual(self.run_failing(code, beta=1, wrote=0).stdout, "-7")
 
     def test_the_cpu_does_a_call_again_if_it_does_not_read_its_output(self):
         result = self.run_failing(6, beta=0)

@@ -22,7 +22,7 @@ typedef struct take {
     struct round {
         problem members[MOST_MEMBERS];
         yoke_status status;
-        bool has_remedy, left_work;
+        bool wrote, has_remedy, left_work;
     } rounds[ROUNDS];
     yoke_team *team;
 } take;
@@ -34,6 +34,7 @@ static void *play(void *argument) {
     for (struct round *r = t->rounds; r < t->rounds + ROUNDS; r++) {
         const size_t count = t->scene->count;
         r->status = count == 1 ? problem_call(t->team, r->members) : batch_call(t->team, r->members, count);
+        r->wrote = r->status >= YOKE_E_DEVICE && yoke_last_wrote();
         r->has_remedy = strstr(yoke_last_error(), "; ");
         r->left_work = sim_usage_of(0).unobserved + sim_usage_of(1).unobserved > 0;
     }
@@ -47,7 +48,7 @@ static const char *problem_with(const take *t, const struct round *r) {
         const problem *const given = &t->scene->given[i];
         if (r->status == YOKE_OK)
             assert_result(given, r->members[i].data[C]);
-        else if (r->status < YOKE_E_DEVICE && memcmp(r->members[i].data[C], given->data[C], span_of(given, C)) != 0)
+        else if (!r->wrote && memcmp(r->members[i].data[C], given->data[C], span_of(given, C)) != 0)
             return "a call wrote, though its status says that it did not";
     }
     if (r->left_work)
@@ -58,6 +59,20 @@ static const char *problem_with(const take *t, const struct round *r) {
            : r->status == YOKE_E_ARGUMENT ? "the program was blamed for the driver's failure"
            : !r->has_remedy               ? "a message has no remedy"
                                           : NULL;
+}
+
+TEST(a_failure_before_the_first_store_says_that_nothing_was_written) {
+    static const char *const functions[] = {"cuMemAlloc", "cuMemHostAlloc", "cuMemcpyAsync"};
+    const problem p = problem_filled(problem_plain(GEMM, TYPE_D, 20, 20, 20));
+    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        sim_reset(1);
+        yoke_team *const team = fixture_team((yoke_options){0});
+        sim_fail(functions[i], 1, CUDA_ERROR_UNKNOWN);
+        assert_refused(problem_call(team, &p), YOKE_E_DEVICE, "GPU 0");
+        assert_false(yoke_last_wrote());
+        fixture_close_teams();
+    }
 }
 
 /* Returns whether the scene made that many calls. */
@@ -127,8 +142,11 @@ TEST(any_call_may_fail_in_a_solve) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(any_call_may_fail_in_a_product), CASE(any_call_may_fail_in_a_long_sum),
-        CASE(any_call_may_fail_in_a_batch),   CASE(any_call_may_fail_with_a_held_matrix),
+        CASE(a_failure_before_the_first_store_says_that_nothing_was_written),
+        CASE(any_call_may_fail_in_a_product),
+        CASE(any_call_may_fail_in_a_long_sum),
+        CASE(any_call_may_fail_in_a_batch),
+        CASE(any_call_may_fail_with_a_held_matrix),
         CASE(any_call_may_fail_in_a_solve),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,6 +81,14 @@ TEST(each_byte_crosses_once_and_a_table_once_for_each_gpu) {
     assert_int_equal(out, bytes);
 }
 
+TEST(a_table_that_takes_most_of_the_cap_still_leaves_long_chunks) {
+    size_t length = 3 * MIB / 4;
+    const yoke_operand io[] = {yoke_in(fixture_noise(4 * MIB), 4), yoke_shared(fixture_noise(3 * MIB), 3 * MIB),
+                               yoke_out(fixture_zeros(4 * MIB), 4)};
+    assert_ok(yoke_map(team_of(1, 4 * MIB), &kernels->look_up, &length, MIB, io, 3, NULL));
+    assert_in_range(sim_kernels(0), 1, 200);
+}
+
 TEST(pinned_memory_goes_direct) {
     const size_t count = 2 * MIB;
     yoke_team *const team = team_of(1, 0);
@@ -169,6 +177,7 @@ int main(void) {
         CASE(the_others_take_the_share_of_a_gpu_that_is_held_back),
         CASE(gpus_that_stall_leave_room_in_the_rings),
         CASE(each_byte_crosses_once_and_a_table_once_for_each_gpu),
+        CASE(a_table_that_takes_most_of_the_cap_still_leaves_long_chunks),
         CASE(pinned_memory_goes_direct),
         CASE(memory_does_not_grow_with_the_data_and_stays_within_the_cap),
         CASE(a_warm_team_allocates_nothing),

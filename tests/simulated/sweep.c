@@ -30,6 +30,7 @@ static bool note(script *s, yoke_status status) {
            status != YOKE_E_DEVICE || yoke_last_code() != CUDA_ERROR_OUT_OF_MEMORY ||
                !strstr(yoke_last_error(), "allocate"),
            "memory was not reserved before writing began");
+    expect(s, status == YOKE_OK || status >= YOKE_E_DEVICE || !yoke_last_wrote(), "a status hides that a call wrote");
     expect(s, status != YOKE_E_ARGUMENT, "the program was blamed for the driver's failure");
     s->failed_calls += status != YOKE_OK;
     return status == YOKE_OK;
@@ -37,7 +38,7 @@ static bool note(script *s, yoke_status status) {
 
 /* For a call that writes s->y. */
 static bool note_output(script *s, yoke_status status) {
-    for (size_t i = 0; i < BYTES && status != YOKE_OK && status < YOKE_E_DEVICE; i++)
+    for (size_t i = 0; i < BYTES && status != YOKE_OK && !yoke_last_wrote(); i++)
         expect(s, ((const uint8_t *)s->y)[i] == UNTOUCHED, "a call wrote, though its status says that it did not");
     return note(s, status);
 }
