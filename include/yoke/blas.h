@@ -50,7 +50,7 @@ YOKE_API yoke_status yoke_zgemm(yoke_team *team, int32_t layout, int32_t trans_a
                                 const void *beta, void *c, int64_t ldc);
 
 /* `count` independent products, each with its own sizes and matrices, in no promised order. Inputs may be shared, and
- * one that is goes to each device once. */
+ * one that is goes to each device once, if it fits there and the members are small enough to run whole. */
 YOKE_API yoke_status yoke_sgemm_batch(yoke_team *team, int32_t layout, int32_t trans_a, int32_t trans_b,
                                       const int64_t *m, const int64_t *n, const int64_t *k, float alpha,
                                       const float *const *a, const int64_t *lda, const float *const *b,

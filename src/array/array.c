@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/sized.h"
+#include "transfer/link.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -60,14 +61,17 @@ static bool allocate_part(yoke_array *a, device *d, failure *why) {
 }
 
 static bool furnish(yoke_array *a, yoke_team *team, failure *why) {
-    for (int32_t i = 0; i < team->device_count; i++)
-        if (!allocate_part(a, &team->devices[i], why))
-            return false;
     a->move_count = split_exchange(&a->shape, NULL);
     if (!(a->moves = failure_calloc(a->move_count, sizeof *a->moves, why)) ||
         !(a->tickets = failure_calloc(size_max(a->move_count, a->shape.parts), sizeof *a->tickets, why)))
         return false;
     split_exchange(&a->shape, a->moves);
+    /* Testing a link takes device memory, of which the parts may leave none. */
+    for (const halo_move *m = a->moves; m < a->moves + a->move_count; m++)
+        link_state(team, &team->devices[m->from_part], &team->devices[m->to_part], NULL);
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (!allocate_part(a, &team->devices[i], why))
+            return false;
     return team_drain(team, NULL, why);
 }
 

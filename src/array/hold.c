@@ -50,7 +50,7 @@ static yoke_held *create(yoke_team *team, region range, failure *why) {
         return NULL;
     }
     yoke_held *const held = failure_calloc(1, sizeof *held, why);
-    if (!held || !promise_make(&held->promise, team, range, why)) {
+    if (!held || !promise_make(&held->promise, &team->promises, range, why)) {
         free(held);
         return NULL;
     }
@@ -78,7 +78,7 @@ void yoke_release(yoke_held *held) {
 }
 
 yoke_held *hold_covering(const yoke_team *team, region range) {
-    char *const p = team_has_gpus(team) ? (char *)promise_covering(team, range) : NULL;
+    char *const p = team_has_gpus(team) ? (char *)promise_covering(&team->promises, range) : NULL;
     return p ? (yoke_held *)(void *)(p - offsetof(yoke_held, promise)) : NULL;
 }
 

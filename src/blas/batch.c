@@ -28,8 +28,10 @@ typedef struct driver {
 typedef struct haul {
     yoke_team *team;
     crew crew;
-    const problem **members; /* those to pipeline, and from the end those to split */
-    size_t count, largest, bytes;
+    const problem **members;
+    size_t member_count;
+    size_t *order; /* the members to pipeline, and from the end those to split */
+    size_t count, largest, bytes, shelf_bytes;
     sources sources;
     size_t driver_count;
     driver *drivers;
@@ -46,30 +48,50 @@ static extent extent_of(const source *s) {
     return call_extent(&s->first->call, s->input);
 }
 
-/* Returns how many are to be split. */
-static size_t sort_members(haul *h, const batch *b, size_t total_bytes) {
+static source *source_of(const haul *h, size_t member, int input) {
+    const size_t number = h->sources.numbers[2 * member + (size_t)input];
+    return number == 0 ? NULL : &h->sources.list[number - 1];
+}
+
+static void choose_shelved(haul *h, size_t room) {
+    for (source *s = h->sources.list; s < h->sources.list + h->sources.count; s++) {
+        const size_t bytes = convoy_operand_need(&s->first->call, s->input);
+        s->shelved = !s->held && bytes <= room - h->shelf_bytes;
+        h->shelf_bytes += s->shelved ? bytes : 0;
+    }
+}
+
+static size_t ring_need(const haul *h, size_t member) {
+    const blas_call *const call = &h->members[member]->call;
+    size_t bytes = convoy_operand_need(call, BLAS_C);
+    for (int input = BLAS_A; input <= BLAS_B; input++) {
+        const source *const s = source_of(h, member, input);
+        bytes = size_add(bytes, s && s->shelved ? 0 : convoy_operand_need(call, input));
+    }
+    return bytes;
+}
+
+static void sort_members(haul *h, size_t total_bytes) {
     size_t budget = SIZE_MAX, split = 0;
     for (size_t i = 0; i < h->crew.count; i++)
         budget = size_min(budget, h->crew.hands[i].budget);
-    const size_t most = size_min(budget / 8, size_max(total_bytes / 8 / h->crew.count, 16 * MIB));
-    for (const problem *m = b->members; m < b->members + b->count; m++) {
-        const size_t bytes = convoy_need(&m->call);
-        if (!problem_reads_inputs(m))
-            continue;
+    choose_shelved(h, budget / 8 * 5);
+    const size_t most = size_min(budget / 8, size_max(total_bytes / 8 / size_max(h->crew.count, 1), 16 * MIB));
+    for (size_t i = 0; i < h->member_count; i++) {
+        const size_t bytes = ring_need(h, i);
         if (bytes > most) {
-            h->members[b->count - ++split] = m;
+            h->order[h->member_count - ++split] = i;
             continue;
         }
-        h->members[h->count++] = m;
+        h->order[h->count++] = i;
         h->largest = size_max(h->largest, bytes);
         h->bytes += bytes;
     }
-    return split;
 }
 
 static bool prepare_transfers(const haul *h, const hand *on, failure *why) {
     for (size_t i = 0; i < h->count; i++)
-        if (!hand_prepare(on, &h->members[i]->call, h->members[i]->homes, why))
+        if (!hand_prepare(on, &h->members[h->order[i]]->call, h->members[h->order[i]]->homes, why))
             return false;
     return true;
 }
@@ -77,20 +99,16 @@ static bool prepare_transfers(const haul *h, const hand *on, failure *why) {
 static bool equip(haul *h, size_t index, failure *why) {
     driver *const d = &h->drivers[index];
     hand *const on = &h->crew.hands[index];
-    size_t shelf = 0;
-    for (const source *s = h->sources.list; s < h->sources.list + h->sources.count; s++)
-        shelf += s->held ? 0 : arena_need(extent_of(s), s->first->call.type);
-    const size_t least = 3 * h->largest,
-                 ring =
-                     size_max(size_min(size_min(5 * h->largest + 2 * MOST_BACKLOG, h->bytes), on->budget / 2), least);
+    const size_t least = 3 * h->largest + h->shelf_bytes;
+    const size_t ring = size_min(size_min(5 * h->largest + 2 * MOST_BACKLOG, h->bytes), on->budget / 2);
     arena space;
     if (!(d->copies = failure_calloc(h->sources.count, sizeof *d->copies, why)) ||
         !engine_open_trays(on->engine, &d->trays, why) || !prepare_transfers(h, on, why) ||
-        !hand_reserve(on, least, ring + shelf, &space, why))
+        !hand_reserve(on, least, ring + h->shelf_bytes, &space, why))
         return false;
     d->held_budget = size_subtract(on->budget, space.bytes) / 4 * 3;
-    d->ring = arena_carve(&space, size_min(ring, space.bytes) / 16 * 16);
-    d->shelf = space;
+    d->shelf = arena_carve(&space, h->shelf_bytes);
+    d->ring = space;
     return true;
 }
 
@@ -106,7 +124,7 @@ static void find_room(const hand *on, driver *d, const source *s, copy *c) {
         c->present = c->loan.filled == bytes;
         c->loan.filled = bytes;
         d->held_budget = size_subtract(d->held_budget, c->loan.pinned);
-    } else if (arena_need(e, type) <= d->shelf.bytes - d->shelf.cursor) {
+    } else if (s->shelved) {
         c->matrix = arena_take(&d->shelf, e, type);
     }
 }
@@ -115,14 +133,14 @@ static void plan_member(haul *h, size_t index, size_t member, convoy *c) {
     const problem *const m = h->members[member];
     convoy_member planned = {m->call, m->call, m->homes, problem_is_on_host(m)};
     for (int input = BLAS_A; input <= BLAS_B; input++) {
-        const size_t number = h->sources.numbers[2 * member + (size_t)input];
+        const source *const s = source_of(h, member, input);
         planned.here.matrix[input].data = NULL;
-        if (number == 0)
+        if (!s)
             continue;
-        copy *const kept = &h->drivers[index].copies[number - 1];
+        copy *const kept = &h->drivers[index].copies[s - h->sources.list];
         if (!kept->tried) {
             pthread_mutex_lock(&h->borrowing);
-            find_room(&h->crew.hands[index], &h->drivers[index], &h->sources.list[number - 1], kept);
+            find_room(&h->crew.hands[index], &h->drivers[index], s, kept);
             pthread_mutex_unlock(&h->borrowing);
         }
         planned.here.matrix[input] = kept->matrix;
@@ -141,15 +159,16 @@ static void drive(void *work, size_t index, queue *q) {
         const size_t member = h->dealt ? index + turn * h->driver_count : h->claimed++;
         if (member >= h->count)
             break;
-        plan_member(h, index, member, &c);
+        plan_member(h, index, h->order[member], &c);
     }
     convoy_flush(&c);
 }
 
 static bool pipeline(haul *h, failure *why) {
     const size_t wanted = size_min(h->crew.count, h->count);
-    bool going = sources_find(&h->sources, h->team, h->members, h->count, why) &&
-                 (h->drivers = failure_calloc(wanted, sizeof *h->drivers, why));
+    if (!(h->drivers = failure_calloc(wanted, sizeof *h->drivers, why)))
+        return false;
+    bool going = true;
     for (; going && h->driver_count < wanted; h->driver_count++)
         going = equip(h, h->driver_count, why);
     h->dealt = h->sources.any_held || (h->team->flags & YOKE_REPRODUCIBLE);
@@ -160,27 +179,34 @@ static bool pipeline(haul *h, failure *why) {
         free(h->drivers[i].copies);
     }
     free(h->drivers);
-    sources_free(&h->sources);
     return going;
 }
 
 bool batch_on_team(workshop *w, const void *work, failure *why) {
     const batch *const b = work;
     haul h = {w->attachment.team, .borrowing = PTHREAD_MUTEX_INITIALIZER};
-    size_t bytes = 0, split = 0;
-    for (size_t i = 0; i < b->count; i++)
-        bytes = size_add(bytes, problem_reads_inputs(&b->members[i]) ? convoy_need(&b->members[i].call) : 0);
-    bool going = (h.members = failure_calloc(b->count, sizeof(problem *), why)) && crew_gather(&h.crew, w, bytes, why);
+    size_t bytes = 0;
+    bool going = (h.members = failure_calloc(b->count, sizeof(problem *), why)) &&
+                 (h.order = failure_calloc(b->count, sizeof *h.order, why));
+    for (const problem *m = b->members; going && m < b->members + b->count; m++)
+        if (problem_reads_inputs(m)) {
+            h.members[h.member_count++] = m;
+            bytes = size_add(bytes, convoy_need(&m->call));
+        }
+    going = going && sources_find(&h.sources, h.team, h.members, h.member_count, why) &&
+            crew_gather(&h.crew, w, bytes, why);
     if (going) {
-        split = sort_members(&h, b, bytes);
+        sort_members(&h, bytes);
         going = h.count == 0 || pipeline(&h, why);
     }
     crew_disband(&h.crew);
-    for (size_t i = 1; going && i <= split; i++) {
-        going = solve_on_team(w, h.members[b->count - i], why);
-        if (h.count > 0 || i > 1)
+    for (size_t i = h.count; going && i < h.member_count; i++) {
+        going = solve_on_team(w, h.members[h.order[i]], why);
+        if (i > 0)
             failure_taint(why);
     }
+    sources_free(&h.sources);
+    free(h.order);
     free(h.members);
     return going;
 }

@@ -32,7 +32,7 @@ static bool solve_at_once(yoke_team *team, const problem *p) {
         vectors_need_packing(p) || !cpu_blas_can_run(&p->call) || !team_is_at_rest(team))
         return false;
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        if (!location_is_on_host(p->ranges[operand]))
+        if (!location_is_on_host(team, p->ranges[operand]))
             return false;
     if (!promise_check_change(p->ranges[BLAS_C], "", NULL))
         return false;

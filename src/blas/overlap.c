@@ -1,11 +1,12 @@
-/* Finding the outputs of a batch that overlap anything, without comparing every pair. */
+/* Finding the outputs of a batch that overlap anything, without comparing every pair. The columns of all the operands
+ * are visited in the order of their addresses, skipping those that nothing else comes between. */
 #include "blas/batch.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct claim {
-    region range;
+    region rest; /* its columns that have not been visited */
     size_t member;
     int operand;
 } claim;
@@ -16,58 +17,81 @@ static int compare_claims(const void *left, const void *right) {
     return a->start != b->start ? (a->start > b->start) - (a->start < b->start) : memcmp(a, b, sizeof *a);
 }
 
-/* The claims whose spans reach the address that the scan has come to. */
-typedef struct open_claims {
-    const claim **claims;
-    size_t count;
-} open_claims;
-
-static const claim *find_overlap(open_claims *open, region range) {
-    for (size_t i = 0; i < open->count;) {
-        const claim *const c = open->claims[i];
-        if (c->range.start + region_span(c->range) <= range.start)
-            open->claims[i] = open->claims[--open->count];
-        else if (region_overlaps(c->range, range))
-            return c;
-        else
-            i++;
-    }
-    return NULL;
+/* Returns their number. An input that many members share is listed once. */
+static size_t list_claims(claim *claims, const problem *members, size_t count) {
+    size_t listed = 0, kept = 0;
+    for (size_t i = 0; i < count; i++)
+        for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+            const region r = members[i].ranges[operand];
+            if (region_span(r) > 0)
+                claims[listed++] =
+                    (claim){r.width == r.pitch ? region_of((void *)r.start, region_span(r)) : r, i, operand};
+        }
+    qsort(claims, listed, sizeof *claims, compare_claims);
+    for (const claim *c = claims; c < claims + listed; c++)
+        if (kept == 0 || c->operand == BLAS_C || claims[kept - 1].operand == BLAS_C ||
+            compare_claims(&claims[kept - 1], c) != 0)
+            claims[kept++] = *c;
+    return kept;
 }
 
-static bool scan(const problem *members, const claim *claims, size_t count, open_claims outputs, open_claims inputs,
-                 failure *why) {
-    for (const claim *c = claims; c < claims + count; c++) {
-        const bool writes = c->operand == BLAS_C;
-        if (!writes && c > claims && c[-1].operand != BLAS_C && compare_claims(c - 1, c) == 0)
-            continue;
-        const claim *other = find_overlap(&outputs, c->range);
-        if (!other && writes)
-            other = find_overlap(&inputs, c->range);
-        if (other) {
-            const claim *const written = writes ? c : other, *const second = writes ? other : c;
-            return FAIL(why, YOKE_E_ARGUMENT,
-                        "member %zu: c is written and overlaps %s of member %zu; give it memory of its own",
-                        written->member, members[second->member].names[second->operand], second->member);
-        }
-        open_claims *const own = writes ? &outputs : &inputs;
-        own->claims[own->count++] = c;
+/* The child that starts first, or 0 if there is none. */
+static size_t first_child(const claim *heap, size_t count, size_t parent) {
+    const size_t left = 2 * parent + 1;
+    return left >= count ? 0 : left + (left + 1 < count && heap[left + 1].rest.start < heap[left].rest.start);
+}
+
+static void replace_top(claim *heap, size_t count, claim c) {
+    size_t place = 0;
+    for (size_t child; (child = first_child(heap, count, place)) != 0 && heap[child].rest.start < c.rest.start;
+         place = child)
+        heap[place] = heap[child];
+    heap[place] = c;
+}
+
+/* The column that ends last, of the inputs or the outputs so far. */
+typedef struct reach {
+    uintptr_t end;
+    claim by;
+} reach;
+
+static bool refuse(const problem *members, const claim *written, const claim *other, failure *why) {
+    return FAIL(why, YOKE_E_ARGUMENT,
+                "member %zu: c is written and overlaps %s of member %zu; give it memory of its own", written->member,
+                members[other->member].names[other->operand], other->member);
+}
+
+/* A sorted list is a heap already. */
+static bool scan(const problem *members, claim *heap, size_t count, failure *why) {
+    reach inputs = {0}, outputs = {0};
+    while (count > 0) {
+        claim c = heap[0];
+        const bool writes = c.operand == BLAS_C;
+        if (c.rest.start < outputs.end)
+            return refuse(members, &outputs.by, &c, why);
+        if (writes && c.rest.start < inputs.end)
+            return refuse(members, &c, &inputs.by, why);
+
+        const size_t next = first_child(heap, count, 0);
+        const size_t alone =
+            next == 0 ? c.rest.rows : size_divide_up(heap[next].rest.start - c.rest.start, c.rest.pitch);
+        const size_t columns = size_clamp(alone, 1, c.rest.rows);
+        const uintptr_t end = c.rest.start + (columns - 1) * c.rest.pitch + c.rest.width;
+        reach *const own = writes ? &outputs : &inputs;
+        if (end > own->end)
+            *own = (reach){end, c};
+        c.rest.start += columns * c.rest.pitch;
+        c.rest.rows -= columns;
+        if (c.rest.rows == 0)
+            c = heap[--count];
+        replace_top(heap, count, c);
     }
     return true;
 }
 
 bool batch_check_overlap(const problem *members, size_t count, failure *why) {
     claim *const claims = failure_calloc(count, BLAS_OPERANDS * sizeof *claims, why);
-    const claim **const open = claims ? failure_calloc(count, BLAS_OPERANDS * sizeof(claim *), why) : NULL;
-    size_t used = 0;
-    for (size_t i = 0; i < count && open; i++)
-        for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-            if (region_span(members[i].ranges[operand]) > 0)
-                claims[used++] = (claim){members[i].ranges[operand], i, operand};
-    if (open)
-        qsort(claims, used, sizeof *claims, compare_claims);
-    const bool apart = open && scan(members, claims, used, (open_claims){open}, (open_claims){open + count}, why);
-    free(open);
+    const bool apart = claims && scan(members, claims, list_claims(claims, members, count), why);
     free(claims);
     return apart;
 }

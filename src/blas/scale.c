@@ -3,42 +3,52 @@
 #include "base/arithmetic.h"
 #include "blas/elements.h"
 #include "blas/solve.h"
-#include "transfer/block.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>
 
-#define BUFFER_BYTES (64 * KIB)
+#define BUFFER_BYTES (4 * MIB)
+
+static void scale_here(const blas_call *call, blas_matrix here, span rows, span columns) {
+    const bool real_diagonal = call_is_rank_update(call) && blas_is_hermitian(call->routine);
+    for (size_t i = 0; i < columns.count; i++) {
+        const size_t diagonal = columns.first + i - rows.first;
+        elements_scale(matrix_at(here, call->type, 0, i).data, rows.count, call->beta, call->type);
+        if (real_diagonal && diagonal < rows.count)
+            elements_scale_imaginary(matrix_at(here, call->type, diagonal, i).data, 1, 0, call->type);
+    }
+}
 
 /* `buffer` is for a C that is not in host memory. */
-static bool scale_run(yoke_team *team, const problem *p, span rows, size_t column, char *buffer, failure *why) {
+static bool scale_block(yoke_team *team, const problem *p, span rows, span columns, char *buffer, failure *why) {
     const blas_call *const call = &p->call;
-    const size_t element = blas_element_bytes(call->type), bytes = rows.count * element;
-    char *const there = matrix_at(call->matrix[BLAS_C], call->type, rows.first, column).data, *const here = buffer
-                                                                                                                ? buffer
-                                                                                                                : there;
-    const location host = {MEMORY_PAGEABLE};
-    if (buffer && !transfer_run(team, &(transfer_request){block_of(here, there, bytes), host, p->homes[BLAS_C]}, why))
+    const blas_matrix there = matrix_at(call->matrix[BLAS_C], call->type, rows.first, columns.first);
+    const size_t width = rows.count * blas_element_bytes(call->type), pitch = there.ld * blas_element_bytes(call->type);
+    const transfer_request fetch = {
+        {buffer, there.data, width, columns.count, width, pitch}, {MEMORY_PAGEABLE}, p->homes[BLAS_C]};
+    const transfer_request send = {
+        {there.data, buffer, width, columns.count, pitch, width}, p->homes[BLAS_C], {MEMORY_PAGEABLE}};
+    if (buffer && !scalar_is(call->beta, 0) && !transfer_run(team, &fetch, why))
         return false;
-    elements_scale(here, rows.count, call->beta, call->type);
-    if (call_is_rank_update(call) && blas_is_hermitian(call->routine) && column - rows.first < rows.count)
-        elements_scale_imaginary(here + (column - rows.first) * element, 1, 0, call->type);
-    return !buffer ||
-           transfer_run(team, &(transfer_request){block_of(there, here, bytes), p->homes[BLAS_C], host}, why);
+    scale_here(call, buffer ? (blas_matrix){buffer, rows.count} : there, rows, columns);
+    return !buffer || transfer_run(team, &send, why);
 }
 
 bool solve_by_scaling(yoke_team *team, const problem *p, failure *why) {
     const blas_call *const call = &p->call;
-    const size_t most = BUFFER_BYTES / blas_element_bytes(call->type);
-    const char triangle = (char)(call_is_rank_update(call) ? call->uplo : 0);
+    if (!problem_writes(p))
+        return true;
+    const size_t m = call->size[BLAS_M], n = call->size[BLAS_N], most = BUFFER_BYTES / blas_element_bytes(call->type);
+    const size_t together = call_is_rank_update(call) ? 1 : size_max(most / m, 1);
     char *buffer = NULL;
-    if (!problem_writes(p) || (p->homes[BLAS_C].device && !(buffer = failure_calloc(BUFFER_BYTES, 1, why))))
-        return why->status == YOKE_OK;
+    if (p->homes[BLAS_C].device && !(buffer = failure_calloc(size_min(call_bytes(call, BLAS_C), BUFFER_BYTES), 1, why)))
+        return false;
     bool going = true;
-    for (size_t column = 0; going && column < call->size[BLAS_N]; column++) {
-        const size_t end = triangle == 'U' ? column + 1 : call->size[BLAS_M];
-        for (size_t row = triangle == 'L' ? column : 0; going && row < end; row += most)
-            going = scale_run(team, p, span_within(row, most, end), column, buffer, why);
+    for (size_t column = 0; going && column < n; column += together) {
+        const span rows = call_written_rows(call, column);
+        const size_t end = rows.first + rows.count;
+        for (size_t row = rows.first; going && row < end; row += most)
+            going = scale_block(team, p, span_within(row, most, end), span_within(column, together, n), buffer, why);
     }
     free(buffer);
     failure_taint(why);

@@ -9,6 +9,7 @@ typedef struct source {
     const problem *first; /* to use it */
     int input;
     yoke_held *held;
+    bool shelved; /* every device is sure to have room for it; left for the caller to decide */
 } source;
 
 typedef struct sources {

@@ -4,7 +4,7 @@
 #include "blas/crew.h"
 #include "blas/elements.h"
 #include "blas/plan/grid.h"
-#include "blas/plan/task.h"
+#include "blas/plan/shelf.h"
 #include "blas/solve.h"
 #include "transfer/link.h"
 
@@ -33,6 +33,7 @@ typedef struct spread {
     yoke_team *team;
     const problem *problem;
     yoke_held *holds[2];
+    int larger_held; /* an input, or -1 */
     crew crew;
     grid grid;
     size_t count;
@@ -53,18 +54,30 @@ static void cut_after_columns(share *s, int input, size_t columns) {
     s->tasks[1].call = call_slice(&whole, axis, (span){columns, whole.size[axis] - columns});
     s->tasks[1].inputs[input] = (plan_input){0};
     s->task_count = 2;
+
+    /* The second task finds the other input's replica filled, or else takes the rest of it. */
+    plan_input *const other = &s->tasks[1].inputs[!input];
+    blas_call kept = whole;
+    kept.matrix[!input] = other->replica;
+    other->replica = call_slice(&kept, axis, (span){columns, whole.size[axis] - columns}).matrix[!input];
+    other->present |= other->replica.data && axis != BLAS_K;
 }
 
-/* Only a product's sole held input may be kept in part. */
+/* Only a product's larger held input may be kept in part. */
 static bool borrow(const spread *run, share *s, int input, size_t *budget, failure *why) {
     plan_task *const t = s->tasks;
     const region range = call_region(&t->call, input);
     const extent e = call_extent(&t->call, input);
-    const bool divisible = call_is_product(&t->call) && !run->holds[!input],
+    const bool divisible = call_is_product(&t->call) && input == run->larger_held,
                fixed = run->team->flags & YOKE_REPRODUCIBLE;
+    if (range.width == 0 || e.columns == 0)
+        return true;
     const size_t whole = range.width * range.rows, most = size_min(*budget / range.width * range.width, whole);
     const loan_request request = {range, BACKEND_ALIGNMENT, !divisible ? whole : fixed ? most : range.width, *budget};
-    if (e.rows > PLAN_LONGEST_SIDE || most < size_max(request.least, 1))
+    /* A product is cut to the spans that cuBLAS can take, but a tile is not. */
+    const size_t longest =
+        call_is_product(&t->call) ? PLAN_LONGEST_SIDE : INT32_MAX / size_min(e.columns, SHELF_LONGEST_DIAGONAL);
+    if (e.rows > longest || most < size_max(request.least, 1))
         return true;
     if (!hold_borrow(run->holds[input], s->hand->engine->device, &request, &s->loans[input], why))
         return false;
@@ -86,10 +99,9 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
 
 static bool borrow_held_inputs(const spread *run, share *s, failure *why) {
     size_t budget = size_min(s->hand->budget / 4 * 3, size_subtract(s->hand->budget, 2 * PLAN_LEAST_BYTES));
-    for (int input = BLAS_A; input <= BLAS_B; input++)
-        if (run->holds[input] && !borrow(run, s, input, &budget, why))
-            return false;
-    return true;
+    const int last = run->larger_held;
+    return last < 0 ||
+           ((!run->holds[!last] || borrow(run, s, !last, &budget, why)) && borrow(run, s, last, &budget, why));
 }
 
 /* ---- each device's part ---- */
@@ -144,7 +156,8 @@ static bool begin_share(const spread *run, size_t index, failure *why) {
     s->own_home = location_on(s->hand->engine->device);
     s->task_count = 1;
     memcpy(s->homes, run->problem->homes, sizeof s->homes);
-    *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes, .rank = index, .ranks = run->count};
+    *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes,
+                     .rank = grid_coordinate(&run->grid, index, BLAS_M), .ranks = run->grid.parts[BLAS_M]};
     if (call_is_rank_update(&t->call) && !s->homes[BLAS_C].device &&
         !engine_open_trays(s->hand->engine, t->trays = &s->trays, why))
         return false;
@@ -216,10 +229,10 @@ static void join_partners(const spread *run) {
 static bool reserve(spread *run, failure *why) {
     const problem *const p = run->problem;
     const bool b_is_larger = call_bytes(&p->call, BLAS_B) > call_bytes(&p->call, BLAS_A);
-    const int held = run->holds[BLAS_B] && (b_is_larger || !run->holds[BLAS_A]) ? BLAS_B
-                     : run->holds[BLAS_A]                                       ? BLAS_A
-                                                                                : -1;
-    run->grid = grid_choose(&p->call, (grid_terms){run->crew.count, !p->homes[BLAS_C].device, held});
+    run->larger_held = run->holds[BLAS_B] && (b_is_larger || !run->holds[BLAS_A]) ? BLAS_B
+                       : run->holds[BLAS_A]                                       ? BLAS_A
+                                                                                  : -1;
+    run->grid = grid_choose(&p->call, (grid_terms){run->crew.count, !p->homes[BLAS_C].device, run->larger_held});
     if (!(run->shares = failure_calloc(grid_count(&run->grid), sizeof *run->shares, why)))
         return false;
     run->count = grid_count(&run->grid);
@@ -245,9 +258,11 @@ static void plan_share(void *work, size_t index, queue *q) {
 static void add_partial(const spread *run, size_t index) {
     const blas_call part = grid_part(&run->grid, &run->problem->call, index);
     const blas_matrix sums = {run->shares[index].partial, part.size[BLAS_M]};
-    for (size_t column = 0; column < part.size[BLAS_N]; column++)
-        elements_add(matrix_at(part.matrix[BLAS_C], part.type, 0, column).data,
-                     matrix_at(sums, part.type, 0, column).data, part.size[BLAS_M], part.type);
+    for (size_t column = 0; column < part.size[BLAS_N]; column++) {
+        const span rows = call_written_rows(&part, column);
+        elements_add(matrix_at(part.matrix[BLAS_C], part.type, rows.first, column).data,
+                     matrix_at(sums, part.type, rows.first, column).data, rows.count, part.type);
+    }
 }
 
 static void end_share(share *s, bool succeeded) {

@@ -11,6 +11,7 @@ enum { MOST_IDLE_BLOCKS = 64 };
 
 /* The process lock guards this list and every account on it. */
 static LIST_HEAD(, account) accounts;
+static atomic_bool lent_host_memory;
 
 static size_t most_idle_bytes(const processor *p) {
     return processor_is_gpu(p) ? size_min(p->memory_total / 8, 10 * GIB) : 64 * MIB;
@@ -228,6 +229,8 @@ block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, fa
         failure_set(why, YOKE_E_ARGUMENT, 0, "a size of %zu bytes overflows; check how it was computed", bytes);
         return NULL;
     }
+    if (kind == MEMORY_PINNED ? use == BLOCK_USER : !processor_is_gpu(a->processor))
+        lent_host_memory = true;
     block *b = kind == MEMORY_DEVICE ? reuse(a, &wanted) : NULL;
     const size_t cost = charge_of(kind, wanted.capacity);
     if (b || !charge(a, cost, why))
@@ -299,6 +302,10 @@ block *ledger_reclaim(account *a, const void *address) {
         b = NULL;
     process_unlock();
     return b;
+}
+
+bool ledger_may_lend_host_memory(void) {
+    return lent_host_memory;
 }
 
 bool ledger_find(const processor *p, const void *address, block *found) {

@@ -69,6 +69,9 @@ bool ledger_was_evicted(block *const *keeper);
 /* Takes over the user's block that starts at an address, so that two threads cannot both free it. NULL if none does. */
 block *ledger_reclaim(account *a, const void *address);
 
+/* Whether the host could have a block of the program's, live or freed. It takes no lock. */
+bool ledger_may_lend_host_memory(void);
+
 /* Copies out the record of the block that holds an address, among all accounts on a processor. */
 bool ledger_find(const processor *p, const void *address, block *found);
 

@@ -43,7 +43,9 @@ bool location_check_range(region range, const char *name, failure *why) {
            FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
 }
 
-bool location_is_on_host(region range) {
+bool location_is_on_host(const yoke_team *team, region range) {
+    if (ledger_may_lend_host_memory() && ledger_find(team->devices->processor, (const void *)range.start, &(block){0}))
+        return false;
     gpu_allocation seen;
     return range.rows == 0 || process_heap_contains(range.start) ||
            (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind <= MEMORY_PINNED &&

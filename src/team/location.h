@@ -14,8 +14,9 @@ static inline location location_on(device *d) {
 /* Refuses a range that is NULL or overflows. */
 bool location_check_range(region range, const char *name, failure *why);
 
-/* Whether a range is certainly host memory. This is quick, and checks nothing else. */
-bool location_is_on_host(region range);
+/* Whether a range is certainly host memory, and not in a block of ours, whose bounds would need checking. It is quick.
+ */
+bool location_is_on_host(const yoke_team *team, region range);
 
 /* Refuses a range that is NULL, overflows, leaves its allocation, was freed, or is on a GPU outside the team. `name`
  * is what messages call it. */

@@ -6,20 +6,26 @@
 #include "base/region.h"
 
 #include <sys/queue.h>
-#include <yoke/team.h>
 
 typedef struct promise {
     region range;
-    const yoke_team *team;
-    LIST_ENTRY(promise) link;
+    struct promise_book *book;
 } promise;
 
-/* Refuses one that overlaps another of its team's. */
-bool promise_make(promise *p, const yoke_team *team, region range, failure *why);
+/* One team's promises, by address. Zeroed, it is empty. */
+typedef struct promise_book {
+    promise **promises;
+    size_t count, room;
+    uint32_t generation;
+    LIST_ENTRY(promise_book) link;
+} promise_book;
+
+/* Refuses one that overlaps another in the book. Call these three during the team's turn. */
+bool promise_make(promise *p, promise_book *book, region range, failure *why);
 void promise_end(promise *p);
 
-/* The team's promise that covers all of a range, or NULL. It stays valid during the caller's turn. */
-promise *promise_covering(const yoke_team *team, region range);
+/* The promise that covers all of a range, or NULL. */
+promise *promise_covering(const promise_book *book, region range);
 
 /* Refuses a range that is about to be written or freed. `name` is what messages call it. */
 bool promise_check_change(region range, const char *name, failure *why);

@@ -4,6 +4,7 @@
 
 #include "team/attachment.h"
 #include "team/lane.h"
+#include "team/promise.h"
 #include "team/roster.h"
 
 struct yoke_team {
@@ -22,6 +23,7 @@ struct yoke_team {
     pthread_cond_t turn_passed;
     _Atomic uint64_t next_number, now_serving;
 
+    promise_book promises;
     LIST_HEAD(, attachment) attachments;
     pthread_mutex_t harbour_lock;
     struct harbour *_Atomic harbour;   /* the transfer layer's attachment */

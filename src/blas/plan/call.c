@@ -7,6 +7,12 @@ size_t call_bytes(const blas_call *call, int operand) {
     return size_multiply(r.width, r.rows);
 }
 
+span call_written_rows(const blas_call *call, size_t column) {
+    if (!call_is_rank_update(call))
+        return (span){0, call->size[BLAS_M]};
+    return call->uplo == 'U' ? (span){0, column + 1} : (span){column, call->size[BLAS_M] - column};
+}
+
 int call_column_axis(const blas_call *call, int input) {
     return (call->trans[input] == 'N') == (input == BLAS_A) ? BLAS_K : input;
 }

@@ -76,6 +76,9 @@ static inline double call_flops(const blas_call *call) {
     return terms * (blas_is_complex(call->type) ? 4 : 1) * (is_half ? 1 : 2);
 }
 
+/* The rows of a column of C that the call writes. */
+span call_written_rows(const blas_call *call, size_t column);
+
 /* For a product: the axis along which an input's stored columns follow each other. */
 int call_column_axis(const blas_call *call, int input);
 

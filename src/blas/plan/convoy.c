@@ -5,13 +5,14 @@
 /* Above this, a copy of its own costs a member less than a pass through a tray. */
 #define LARGEST_PACKED (128 * KIB)
 
+size_t convoy_operand_need(const blas_call *call, int operand) {
+    const extent e = call_extent(call, operand);
+    return size_max(e.rows, e.columns) > PLAN_LONGEST_SIDE ? SIZE_MAX : arena_need(e, call->type);
+}
+
 size_t convoy_need(const blas_call *call) {
-    size_t bytes = 0;
-    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        bytes = size_add(bytes, call->size[operand] > PLAN_LONGEST_SIDE
-                                    ? SIZE_MAX
-                                    : arena_need(call_extent(call, operand), call->type));
-    return bytes;
+    return size_add(size_add(convoy_operand_need(call, BLAS_A), convoy_operand_need(call, BLAS_B)),
+                    convoy_operand_need(call, BLAS_C));
 }
 
 static bool travels(const convoy_member *m, int operand) {
@@ -30,7 +31,10 @@ static arena take_from_ring(convoy *c, size_t bytes) {
 }
 
 static void send_alone(convoy *c, const convoy_member *m) {
-    arena space = take_from_ring(c, convoy_need(&m->there));
+    size_t bytes = 0;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        bytes += travels(m, operand) ? convoy_operand_need(&m->there, operand) : 0;
+    arena space = take_from_ring(c, bytes);
     blas_call here = m->here;
     for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
         if (!travels(m, operand))

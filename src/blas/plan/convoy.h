@@ -17,13 +17,15 @@ typedef struct convoy_member {
 /* Set the first four fields and leave the rest zero. */
 typedef struct convoy {
     step_sink *sink;
-    arena ring; /* at least three times the largest convoy_need */
+    arena ring; /* at least three times what any member needs */
     trays *trays;
     size_t most_bytes; /* of members that travel together */
     size_t count, bytes;
     convoy_member waiting[CONVOY_MOST_MEMBERS];
 } convoy;
 
+/* The room in the ring for one operand, and for all. */
+size_t convoy_operand_need(const blas_call *call, int operand);
 size_t convoy_need(const blas_call *call);
 void convoy_add(convoy *c, const convoy_member *member);
 void convoy_flush(convoy *c);

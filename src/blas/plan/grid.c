@@ -45,8 +45,11 @@ static grid choose_for_product(const blas_call *call, grid_terms terms) {
 }
 
 grid grid_choose(const blas_call *call, grid_terms terms) {
+    if (call_is_rank_update(call) && call->size[BLAS_K] / 4 >= call->size[BLAS_N] &&
+        can_add_up(call, terms, terms.devices))
+        return cut_along(call, BLAS_K, terms.devices);
     if (call_is_rank_update(call))
-        return (grid){{size_min(terms.devices, call->size[BLAS_N]), 1, 1}};
+        return (grid){{size_min(terms.devices, call->size[BLAS_N]), 1, 1}, {[BLAS_K] = call->size[BLAS_K]}};
     if (!call_is_product(call))
         return cut_along(call, call->side == 'L' ? BLAS_N : BLAS_M, terms.devices);
     if (terms.held < 0)
@@ -64,15 +67,25 @@ size_t grid_coordinate(const grid *g, size_t part, int axis) {
     return part / grid_stride(g, axis) % g->parts[axis];
 }
 
+static blas_call update_over(const blas_call *call, span inner) {
+    blas_call piece = *call;
+    const bool along_columns = call->trans[BLAS_A] == 'N';
+    piece.size[BLAS_K] = inner.count;
+    for (int input = BLAS_A; input <= BLAS_B; input++)
+        piece.matrix[input] = matrix_at(call->matrix[input], call->type, along_columns ? 0 : inner.first,
+                                        along_columns ? inner.first : 0);
+    return piece;
+}
+
 blas_call grid_part(const grid *g, const blas_call *call, size_t part) {
-    if (call_is_rank_update(call))
-        return *call;
     span spans[BLAS_AXES];
     for (int axis = 0; axis < BLAS_AXES; axis++)
         spans[axis] =
             span_within(grid_coordinate(g, part, axis) * g->nominal[axis], g->nominal[axis], call->size[axis]);
     if (call_is_product(call))
         return call_part(call, spans);
+    if (call_is_rank_update(call))
+        return update_over(call, spans[BLAS_K]);
     blas_call piece = *call;
     piece.size[BLAS_M] = spans[BLAS_M].count;
     piece.size[BLAS_N] = spans[BLAS_N].count;

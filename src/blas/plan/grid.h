@@ -26,7 +26,7 @@ static inline size_t grid_count(const grid *g) {
 size_t grid_stride(const grid *g, int axis);
 size_t grid_coordinate(const grid *g, size_t part, int axis);
 
-/* Each part of a rank update is the whole call. */
+/* A rank update is cut only along K. Its parts along M are whole, and take turns at the tiles. */
 blas_call grid_part(const grid *g, const blas_call *call, size_t part);
 
 #endif
