@@ -1,6 +1,8 @@
 #include "transfer/host.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -88,4 +90,10 @@ void host_copy(const copy_block *area, host_copy_mode mode) {
         copy_rows(*area, 16);
     else
         copy_rows(*area, area->width);
+}
+
+bool host_is_untouched(const char *address) {
+    unsigned char state = 1;
+    const uintptr_t page = (uintptr_t)address & -(uintptr_t)sysconf(_SC_PAGESIZE);
+    return mincore((void *)page, 1, &state) == 0 && !(state & 1);
 }

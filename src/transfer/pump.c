@@ -1,7 +1,7 @@
 #include "transfer/pump.h"
 
 #include "base/arithmetic.h"
-#include "transfer/block.h"
+#include "transfer/host.h"
 #include "transfer/port.h"
 
 void pump_init(pump *p, size_t ring_bytes) {
@@ -29,6 +29,8 @@ static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
         gpu->backend->copy(gpu, stream_of(s), &s->leg, &t->failure);
         s->mark = device_mark(s->port->device, stream_of(s), &t->failure);
     } else {
+        s->faults =
+            s->draining && host_is_untouched(s->leg.to + (s->leg.rows - 1) * s->leg.to_pitch + s->leg.width - 1);
         s->bytes_claimed = 0;
         s->bytes_left = block_bytes(&s->leg);
         STAILQ_INSERT_TAIL(for_threads, s, queue_link);

@@ -30,6 +30,7 @@ typedef struct segment {
     backend_event *mark;
 
     /* For a leg that threads do. */
+    bool faults;          /* its target has never been touched */
     size_t bytes_claimed; /* under the pool's lock */
     atomic_size_t bytes_left;
     STAILQ_ENTRY(segment) queue_link;
