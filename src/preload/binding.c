@@ -2,6 +2,7 @@
 
 #include "preload/lookup.h"
 #include "preload/message.h"
+#include "preload/tally.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -14,6 +15,7 @@ static const binding *_Atomic lists[ROUTINE_COUNT][SPELLING_COUNT];
 
 /* Kept out of line for the sake of its large frame. */
 __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s, const void *caller) {
+    tally_start();
     binding *const made = malloc(sizeof *made);
     if (!made)
         message_abort("the host is out of memory");

@@ -44,11 +44,16 @@ static definition describe(const query *q, void *address) {
     return (definition){address, library.memory, library.rank, probe_width(q->spelling, &library)};
 }
 
-/* The shared scope comes before an object's own libraries, unless its BLAS joined after they had been bound. */
+static bool widths_differ(definition a, definition b) {
+    return a.width != b.width && a.width != WIDTH_UNKNOWN && b.width != WIDTH_UNKNOWN;
+}
+
+/* The shared scope comes before an object's own libraries, unless its BLAS joined after they had been bound. Ranks do
+ * not show when a private BLAS was made shared, but one of another width than the object's own could only misread. */
 static definition seen_from(const query *q, const object *importer) {
     const definition own = describe(q, object_look_up(importer, q->name));
     const bool came_late = own.address && q->global.rank > own.rank && q->global.rank > importer->rank;
-    return q->global.address && !came_late ? q->global : own;
+    return q->global.address && !came_late && !widths_differ(own, q->global) ? q->global : own;
 }
 
 /* A library that does not name its BLAS shares the scope of the one that brought it in, which was loaded before it. */
@@ -63,8 +68,7 @@ static definition seen_from_or_before(const query *q, const object *importer) {
 static void consider(const query *q, definition *chosen, definition candidate) {
     if (!chosen->address)
         *chosen = candidate;
-    else if (candidate.address && candidate.width != chosen->width && candidate.width != WIDTH_UNKNOWN &&
-             chosen->width != WIDTH_UNKNOWN)
+    else if (widths_differ(candidate, *chosen))
         message_abort("%s was called through a pointer or a tail call, and the process has one BLAS with 32-bit "
                       "integers and one with 64, so the call cannot be read; run this program without the drop-in",
                       q->name);

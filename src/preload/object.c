@@ -1,15 +1,49 @@
 #include "preload/object.h"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
+
+enum { MOST_FRAMES = 128 };
 
 typedef struct search {
     const void *address; /* NULL to go by rank */
     size_t rank, seen;
     object *found;
 } search;
+
+/* A child inherits the lock of dl_iterate_phdr as it was, and would wait for ever, so a fork waits until it is free. */
+static pthread_mutex_t iterating = PTHREAD_MUTEX_INITIALIZER;
+
+/* Other libraries' fork handlers may call in here. */
+static _Thread_local bool is_forking __attribute__((tls_model("initial-exec")));
+
+static void begin_fork(void) {
+    pthread_mutex_lock(&iterating);
+    is_forking = true;
+}
+
+static void end_fork(void) {
+    is_forking = false;
+    pthread_mutex_unlock(&iterating);
+}
+
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(begin_fork, end_fork, end_fork);
+}
+
+static int iterate(int (*callback)(struct dl_phdr_info *, size_t, void *), void *data) {
+    if (!is_forking)
+        pthread_mutex_lock(&iterating);
+    const int result = dl_iterate_phdr(callback, data);
+    if (!is_forking)
+        pthread_mutex_unlock(&iterating);
+    return result;
+}
 
 static span span_of(const struct dl_phdr_info *info) {
     uintptr_t low = UINTPTR_MAX, high = 0;
@@ -34,16 +68,27 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 bool object_at_address(object *found, const void *address) {
-    return address && dl_iterate_phdr(visit, &(search){.address = address, .found = found});
+    return address && iterate(visit, &(search){.address = address, .found = found});
 }
 
 bool object_at_rank(object *found, size_t rank) {
-    return dl_iterate_phdr(visit, &(search){.rank = rank, .found = found});
+    return iterate(visit, &(search){.rank = rank, .found = found});
 }
 
 void object_of_self(object *found) {
     *found = (object){0};
     (void)object_at_address(found, routine_table);
+}
+
+bool object_linker_is_calling(void) {
+    object linker;
+    void *frames[MOST_FRAMES];
+    if (!object_at_address(&linker, (const void *)getauxval(AT_BASE)))
+        return false;
+    for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
+        if (span_contains(linker.memory, frames[i]))
+            return true;
+    return false;
 }
 
 static void *open_loaded(const object *o) {
@@ -104,7 +149,7 @@ static int take_counts(struct dl_phdr_info *info, size_t size, void *counts) {
 
 object_counts object_count(void) {
     object_counts counts = {0};
-    (void)dl_iterate_phdr(take_counts, &counts);
+    (void)iterate(take_counts, &counts);
     return counts;
 }
 

@@ -27,6 +27,9 @@ bool object_at_rank(object *found, size_t rank);
 /* The drop-in itself. */
 void object_of_self(object *found);
 
+/* Whether this thread is in a library's constructor or destructor, and so may hold the dynamic linker's lock. */
+bool object_linker_is_calling(void);
+
 /* Whether the dynamic linker binds that name for the object. */
 bool object_imports(const object *o, const char *name);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "preload/client.h"
 #include "preload/message.h"
+#include "preload/object.h"
 #include "preload/tally.h"
 
 #include <errno.h>
@@ -92,29 +93,62 @@ static bool run_chosen(const call *c, client_outcome *outcome) {
     return false;
 }
 
+/* Returns why this thread must not use a team now, or NULL. */
+static const char *find_obstacle(void) {
+    if (is_forked)
+        return "this process is a forked child";
+    if (fegetround() != FE_TONEAREST)
+        return "the program changed the rounding mode, which a team does not follow";
+    /* The call might wait for a thread that is loading the driver or a BLAS, and so is waiting for this one. */
+    if (object_linker_is_calling())
+        return "it came from a library's constructor or destructor";
+    return NULL;
+}
+
+static bool compute(const call *c) {
+    const char *const obstacle = find_obstacle();
+    client_outcome outcome;
+    if (!obstacle && open_chosen(&outcome) && run_chosen(c, &outcome))
+        return true;
+    tally_note_refusal(obstacle ? obstacle : outcome.cause);
+    return false;
+}
+
+/* What a BLAS leaves alone. NumPy looks at the floating-point flags after a product, and would blame it for any that
+ * planning raised. A thread that was cancelled while it waited would keep the team's turn for ever. */
+typedef struct thread_state {
+    int error, cancelling;
+    fenv_t environment;
+} thread_state;
+
+static void save_state(thread_state *saved) {
+    saved->error = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancelling);
+    (void)feholdexcept(&saved->environment);
+}
+
+static void restore_state(thread_state *saved) {
+    (void)fesetenv(&saved->environment);
+    pthread_setcancelstate(saved->cancelling, &saved->cancelling);
+    errno = saved->error;
+}
+
 bool offload_try(const call *c) {
     if (!is_worth_it(c))
         return false;
-    if (is_forked) {
-        tally_note_refusal("this process is a forked child");
-        return false;
-    }
-    /* NumPy looks at the floating-point flags after a product, and would blame it for any that planning raised. */
-    const int error = errno;
-    fenv_t environment;
-    client_outcome outcome;
-    (void)feholdexcept(&environment);
-    const bool computed = open_chosen(&outcome) && run_chosen(c, &outcome);
-    if (!computed)
-        tally_note_refusal(outcome.cause);
-    (void)fesetenv(&environment);
-    errno = error;
+    thread_state saved;
+    save_state(&saved);
+    const bool computed = compute(c);
+    restore_state(&saved);
     return computed;
 }
 
 void offload_insist(const call *c) {
+    thread_state saved;
     client_outcome outcome;
+    save_state(&saved);
     if (!client_open(&last_resort, "cpu", &outcome) || !client_run(&last_resort, c, &outcome))
         message_abort("the program has no BLAS of its own, and %s cannot be computed: %s", c->routine->name,
                       outcome.cause);
+    restore_state(&saved);
 }

@@ -60,21 +60,6 @@ static void enter_child(void) {
     is_forked = true;
 }
 
-/* `yoke blas --report` sets the variable to "pid=" and its own number, which the command inherits. */
-__attribute__((constructor)) static void start(void) {
-    const text given = text_of(getenv("YOKE_BLAS_REPORT"));
-    char own[32];
-    (void)snprintf(own, sizeof own, "pid=%ld", (long)getpid());
-    is_principal = text_is(given, "1") || text_is(given, own);
-    tally_is_on = is_principal || text_starts_with(given, "pid=");
-    if (tally_is_on) {
-        message_keep_stream();
-        pthread_atfork(NULL, NULL, enter_child);
-    } else if (given.length > 0 && !text_is(given, "0")) {
-        message_print("yoke: YOKE_BLAS_REPORT is %s; set it to 1 or 0", text_quote(given).string);
-    }
-}
-
 /* Flops are whole and seconds are in two parts, so that the program's locale has no say. */
 static bool print_routine(routine_id r) {
     const total *const team = &books.totals[r][TALLY_TEAM], *const passed = &books.totals[r][TALLY_PASSED];
@@ -115,9 +100,9 @@ static void explain_silence(void) {
                       program.string);
 }
 
-__attribute__((destructor)) static void print_report(void) {
-    if (!tally_is_on)
-        return;
+static void print_report(int status, void *unused) {
+    (void)status;
+    (void)unused;
     bool caught = false;
     for (routine_id r = 0; r < ROUTINE_COUNT; r++)
         caught |= print_routine(r);
@@ -126,4 +111,26 @@ __attribute__((destructor)) static void print_report(void) {
                       (unsigned long)books.refusals, books.first_refusal);
     if (!caught && !is_forked)
         explain_silence();
+}
+
+/* `yoke blas --report` sets the variable to "pid=" and its own number, which the command inherits. */
+static void start(void) {
+    const text given = text_of(getenv("YOKE_BLAS_REPORT"));
+    char own[32];
+    (void)snprintf(own, sizeof own, "pid=%ld", (long)getpid());
+    is_principal = text_is(given, "1") || text_is(given, own);
+    tally_is_on = is_principal || text_starts_with(given, "pid=");
+    if (tally_is_on) {
+        message_keep_stream();
+        pthread_atfork(NULL, NULL, enter_child);
+        /* Libraries' destructors may call BLAS. They run after this library's, and its atexit, but before this. */
+        (void)on_exit(print_report, NULL);
+    } else if (given.length > 0 && !text_is(given, "0")) {
+        message_print("yoke: YOKE_BLAS_REPORT is %s; set it to 1 or 0", text_quote(given).string);
+    }
+}
+
+__attribute__((constructor)) void tally_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
 }

@@ -15,4 +15,7 @@ double tally_read_clock(void);
 /* Why a call that was worth a team got none. The first cause is kept. */
 void tally_note_refusal(const char *cause);
 
+/* Sets tally_is_on, once. It is a constructor, but other libraries' constructors may call BLAS before it has run. */
+void tally_start(void);
+
 #endif

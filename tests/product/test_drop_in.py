@@ -82,7 +82,12 @@ int yoke_last_wrote(void) { return WROTE; }
 const char *yoke_last_error(void) { return "the GPU fell off the bus"; }
 """
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "pthread setjmp sys/wait unistd".split())
+AT_BOTH_ENDS = """
+__attribute__((constructor)) static void first(void) { show(40); }
+__attribute__((destructor)) static void last(void) { show(50); }
+"""
+
+HEADERS = "".join(f"#include <{name}.h>\n" for name in "dlfcn fenv pthread setjmp sys/wait unistd".split())
 
 
 class Building(DropInTest):
@@ -166,6 +171,12 @@ class PrivateLibraries(Building):
                 self.assertEqual(alone.split()[0], str(mark))
                 self.assertEqual(self.run_script(script).stdout, alone)
 
+    def test_a_blas_of_another_width_that_is_shared_later_does_not_get_the_call(self):
+        script = "load('wide'); n = load('narrow'); load('blas-64', os.RTLD_GLOBAL); n.show(3)"
+        self.assertEqual(self.run_program(sys.executable, "-c", LOADING + script).stdout.split()[0], "-32")
+        self.assert_outcome(self.run_script(script), "-32 -32", 0, 2)
+        self.assert_outcome(self.run_script(script, env=EVERYTHING), "3 3", 2, 0)
+
     def test_an_unloaded_library_is_forgotten(self):
         script = "for name in 'narrow', 'wide', 'narrow': x = load(name); x.show(3); _ctypes.dlclose(x._handle)\n" \
                  "print('blas-' in open('/proc/self/maps').read())"
@@ -196,6 +207,11 @@ class Choices(Building):
                   if (!setjmp(here)) cblas_dgemm(102, 111, 111, -1, 1, 1, 1, 0, 1, 0, 1, 0, 0, 1);
                   show(4);"""
         self.assert_outcome(self.run_reported(self.program(body), env=EVERYTHING), "4 4", 2, 0)
+
+    def test_directed_rounding_is_left_to_the_programs_blas(self):
+        body = "fesetround(FE_UPWARD); show(2); fesetround(FE_TONEAREST); show(2);"
+        program = self.program(body, self.blas(-7), "-lm")
+        self.assert_outcome(self.run_reported(program, env=EVERYTHING), "-7 -7 2 2", 2, 2)
 
     def test_the_threshold_counts_flops(self):
         program = self.program("show(9); show(10);")
@@ -253,6 +269,50 @@ class Processes(Building):
         result = self.run_reported(program, env=EVERYTHING)
         self.assert_outcome(result, "3 3 -7 -7 5 5", 4, 0)
         self.assertRegex(result.stderr, "^dgemm team_calls=0 passed_calls=2 .*\n.*a forked child\n")
+
+    def test_a_child_forked_while_a_thread_calls_through_a_pointer_does_not_hang(self):
+        before = """void (*product)();
+                    void once(void) {
+                        int n = 1; double x = 1, c = 0;
+                        product("N", "N", &n, &n, &n, &x, &x, &n, &x, &n, &x, &c, &n);
+                        if (c != -7) abort();
+                    }
+                    void *work(void *unused) { for (;;) once(); }"""
+        body = """pthread_t thread; int status = 0; product = dlsym(RTLD_DEFAULT, "dgemm_");
+                  pthread_create(&thread, 0, work, 0);
+                  for (int i = 0; i < 100 && status == 0; i++)
+                      if (fork() == 0) alarm(5), once(), _exit(0); else wait(&status);
+                  return status != 0;"""
+        program = self.build("program", f"{HEADERS}{before}int main(void) {{ {body} }}", "-D_GNU_SOURCE", self.blas(-7))
+        self.run_program(YOKE, "blas", program)
+
+    def test_a_thread_is_not_cancelled_within_a_call(self):
+        before = """void *work(void *result) {
+                        pthread_cancel(pthread_self());
+                        *(double *)result = multiply(200, 200, 0, 0);
+                        pthread_testcancel();
+                        abort();
+                    }"""
+        body = """pthread_t thread; double result = 0; alarm(5);
+                  pthread_create(&thread, 0, work, &result), pthread_join(thread, 0);
+                  printf("%g ", result), show(3);"""
+        self.assert_outcome(self.run_reported(self.program(body, before=before), env=EVERYTHING), "200 3 3", 3, 0)
+
+    def test_the_report_counts_the_calls_of_constructors_and_destructors(self):
+        self.library("ends", CALLER + AT_BOTH_ENDS, self.blas(-7))
+        program = self.build("program", "int main(void) {}", "-lends")
+        self.assert_outcome(self.run_reported(program), "-7 -7 -7 -7", 0, 4)
+
+    def test_a_constructor_does_not_wait_for_a_team_that_waits_for_the_dynamic_linker(self):
+        self.library("plugin", "__attribute__((constructor)) static void first(void) { loading(); }")
+        before = """pthread_t thread;
+                    void *work(void *unused) { if (multiply(20, 20, 0, 0) != 20) abort(); }
+                    void loading(void) { pthread_create(&thread, 0, work, 0), usleep(200000), show(20); }"""
+        body = 'alarm(10), show(2), dlopen("./libplugin.so", RTLD_NOW), pthread_join(thread, 0), show(20);'
+        program = self.program(body, self.blas(-7), "-rdynamic", before=before)
+        result = self.run_reported(program, env={**EVERYTHING, "YOKE_BLAS_MIN_FLOPS": "1000"})
+        self.assert_outcome(result, "-7 -7 -7 -7 20 20", 3, 4)
+        self.assertIn("constructor", result.stderr)
 
 
 class Failures(Building):
