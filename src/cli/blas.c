@@ -18,6 +18,12 @@ static bool set_variable(const char *name, const char *value) {
     return setenv(name, value, true) == 0 || console_fail("the host is out of memory");
 }
 
+/* After each call its threads spin for 2^28 cycles, on the cores that the copy threads need. */
+static bool calm_openblas(void) {
+    static const char name[] = "OPENBLAS_THREAD_TIMEOUT";
+    return getenv(name) || set_variable(name, "22");
+}
+
 /* Puts an entry into a list in a variable, after its first `kept` characters. */
 static bool insert_entry(const char *variable, const char *entry, size_t kept) {
     const char *const given = getenv(variable), *const list = given ? given : "";
@@ -79,7 +85,7 @@ exit_status blas_main(arguments given) {
         return status;
     if (given.count == 0)
         return options_refuse(&u, "a program is needed, as in `yoke blas -- python train.py`");
-    if (!preload_drop_in() || (report && !ask_for_report(given.words[0])))
+    if (!preload_drop_in() || !calm_openblas() || (report && !ask_for_report(given.words[0])))
         return EXIT_FAILED;
     return program_become(given.words);
 }

@@ -348,6 +348,11 @@ class Command(Building):
                                           env={"LD_PRELOAD": f"{sanitizer} libm.so.6"}).stdout,
                          f"{sanitizer}:{DROP_IN} libm.so.6\n")
 
+    def test_it_shortens_the_spinning_of_openblas_unless_the_user_has_chosen(self):
+        for given, wanted in (None, "22\n"), ("28", "28\n"):
+            self.assertEqual(self.run_program(YOKE, "blas", "printenv", "OPENBLAS_THREAD_TIMEOUT",
+                                              env={"OPENBLAS_THREAD_TIMEOUT": given}).stdout, wanted)
+
     def test_arguments_and_the_status_are_the_programs(self):
         result = self.run_program(YOKE, "blas", "sh", "-c", 'echo "$1"; exit 9', "sh", "--report $HOME", status=9)
         self.assertEqual((result.stdout, result.stderr), ("--report $HOME\n", ""))

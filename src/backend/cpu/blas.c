@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are passed little end first");
+
 /* Every BLAS has the Fortran names. They take all by address, and then the length of each letter. */
 typedef const void *ref;
 typedef void gemm_fn(ref, ref, ref, ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t, size_t);
@@ -52,12 +54,13 @@ bool cpu_blas_can_run(const blas_call *call) {
     return all_bits <= INT32_MAX;
 }
 
+/* The sizes fit 32 bits. They are stored in 64, little end first, so a library of either width reads them alike. */
 void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
     void (*const routine)(void) = library->routines[call->routine][call->type];
     const blas_native alpha = blas_to_native(call->alpha, call->type), beta = blas_to_native(call->beta, call->type);
-    const int32_t m = (int32_t)call->size[BLAS_M], n = (int32_t)call->size[BLAS_N], k = (int32_t)call->size[BLAS_K];
-    const int32_t lda = (int32_t)call->matrix[BLAS_A].ld, ldb = (int32_t)call->matrix[BLAS_B].ld;
-    const int32_t ldc = (int32_t)call->matrix[BLAS_C].ld, one = 1;
+    const int64_t m = (int64_t)call->size[BLAS_M], n = (int64_t)call->size[BLAS_N], k = (int64_t)call->size[BLAS_K];
+    const int64_t lda = (int64_t)call->matrix[BLAS_A].ld, ldb = (int64_t)call->matrix[BLAS_B].ld;
+    const int64_t ldc = (int64_t)call->matrix[BLAS_C].ld, one = 1;
     const char *const a = call->matrix[BLAS_A].data, *const b = call->matrix[BLAS_B].data, *const trans = call->trans;
     char *const c = call->matrix[BLAS_C].data;
     switch (call->routine) {

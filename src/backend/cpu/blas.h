@@ -9,10 +9,10 @@ typedef struct cpu_blas {
     void (*routines[BLAS_ROUTINES][BLAS_TYPES])(void);
 } cpu_blas;
 
-/* `name` is a library with 32-bit integers, or "" for the usual ones. It is never closed, as it may have threads. */
+/* `name` is a library, or "" for the usual ones. It is never closed, as it may have threads. */
 bool cpu_blas_open(cpu_blas *library, const char *name, failure *why);
 
-/* Whether every size and leading dimension fits such an integer. */
+/* Whether every size and leading dimension fits 32 bits, which is all that a library is sure to take. */
 bool cpu_blas_can_run(const blas_call *call);
 
 /* A complex gemv may read one element past B, as OpenBLAS 0.3.21 does. */

@@ -66,6 +66,7 @@ static bool measure_sides(bench *b, const size_t *sides) {
 }
 
 bool rule_measure_small(bench *b) {
+    stage_empty_arena(b->state);
     return measure_sides(b, (const size_t[]){16, 32, 64, 96, 0});
 }
 

@@ -24,8 +24,13 @@ void *stage_create_arena(const bench *b) {
     return block;
 }
 
-void stage_destroy_arena(void *state) {
+void stage_empty_arena(void *state) {
     free(((arena *)state)->data);
+    *(arena *)state = (arena){0};
+}
+
+void stage_destroy_arena(void *state) {
+    stage_empty_arena(state);
     free(state);
 }
 

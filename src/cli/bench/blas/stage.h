@@ -20,6 +20,8 @@ typedef struct stage {
 
 /* A benchmark's state: the block. */
 void *stage_create_arena(const bench *b);
+/* The next task then gets a block of its own size from malloc, as it would in a program, not a corner of a huge one. */
+void stage_empty_arena(void *state);
 void stage_destroy_arena(void *state);
 
 /* The side of the largest square of doubles that fits. */
