@@ -26,7 +26,7 @@ static void read_numbers(const char *folder, const char *name, long long *number
         numbers[i] = strtoll(rest, &rest, 10);
 }
 
-static size_t quota_of_group(const char *folder, bool unified) {
+static size_t cpus_of_group(const char *folder, bool unified) {
     long long share[2];
     if (unified) {
         read_numbers(folder, "cpu.max", share, 2);
@@ -37,33 +37,56 @@ static size_t quota_of_group(const char *folder, bool unified) {
     return share[0] > 0 && share[1] > 0 ? size_divide_up((size_t)share[0], (size_t)share[1]) : SIZE_MAX;
 }
 
+/* The page cache counts against the limit too, but the kernel gives it up on demand. */
+static size_t memory_of_group(const char *folder, bool unified) {
+    const char *const key = unified ? "anon " : "total_rss ";
+    long long limit;
+    size_t used = 0;
+    read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", &limit, 1);
+    if (limit <= 0)
+        return SIZE_MAX;
+    FILE *const file = open_in(folder, "memory.stat");
+    if (file) {
+        for (char line[128]; fgets(line, sizeof line, file);)
+            if (strncmp(line, key, strlen(key)) == 0)
+                used = strtoull(line + strlen(key), NULL, 10);
+        (void)fclose(file);
+    }
+    return size_subtract((size_t)limit, used);
+}
+
+typedef struct controller {
+    const char *name;
+    size_t (*quota_of_group)(const char *folder, bool unified);
+} controller;
+
 /* Every ancestor's quota binds too. In a container only the top of the path may exist. */
-static size_t quota_of_ancestry(const char *root, const char *group, bool unified) {
+static size_t quota_of_ancestry(controller c, const char *root, const char *group, bool unified) {
     char folder[PATH_MAX];
-    const int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s", root, unified ? "" : "/cpu");
+    const int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, unified ? "" : c.name);
     if (top >= (int)sizeof folder)
         return SIZE_MAX;
     (void)snprintf(folder + top, sizeof folder - (size_t)top, "%s", group);
-    size_t cpus = quota_of_group(folder, unified);
+    size_t quota = c.quota_of_group(folder, unified);
     for (char *slash; (slash = strrchr(folder + top, '/'));) {
         *slash = '\0';
-        cpus = size_min(cpus, quota_of_group(folder, unified));
+        quota = size_min(quota, c.quota_of_group(folder, unified));
     }
-    return cpus;
+    return quota;
 }
 
-static bool lists_cpu(char *controllers) {
+static bool is_listed(controller c, char *controllers) {
     for (const char *name; (name = strsep(&controllers, ","));)
-        if (strcmp(name, "cpu") == 0)
+        if (strcmp(name, c.name) == 0)
             return true;
     return false;
 }
 
-size_t quota_cpus(const char *root) {
+static size_t tightest_quota(controller c, const char *root) {
     FILE *const groups = open_in(root, "proc/self/cgroup");
     if (!groups)
         return SIZE_MAX;
-    size_t cpus = SIZE_MAX;
+    size_t quota = SIZE_MAX;
     /* Each line is "id:controllers:path". Version 2 lists no controllers. */
     for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
         char *rest = line;
@@ -73,9 +96,17 @@ size_t quota_cpus(const char *root) {
         if (!controllers || !group)
             continue;
         const bool unified = *controllers == '\0';
-        if (unified || lists_cpu(controllers))
-            cpus = size_min(cpus, quota_of_ancestry(root, group, unified));
+        if (unified || is_listed(c, controllers))
+            quota = size_min(quota, quota_of_ancestry(c, root, group, unified));
     }
     (void)fclose(groups);
-    return cpus;
+    return quota;
+}
+
+size_t quota_cpus(const char *root) {
+    return tightest_quota((controller){"cpu", cpus_of_group}, root);
+}
+
+size_t quota_memory(const char *root) {
+    return tightest_quota((controller){"memory", memory_of_group}, root);
 }

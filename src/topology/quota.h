@@ -1,4 +1,4 @@
-/* The CPU time that a container or a batch system allows, which hwloc does not report. */
+/* The CPU time and memory that a container or a batch system allows, which hwloc does not report. */
 #ifndef YOKE_TOPOLOGY_QUOTA_H
 #define YOKE_TOPOLOGY_QUOTA_H
 
@@ -7,5 +7,8 @@
 /* The tightest cgroup quota over this process, in whole CPUs rounded up, or SIZE_MAX. It reads /proc and /sys under
  * `root`, which is "" for this machine. */
 size_t quota_cpus(const char *root);
+
+/* The bytes that the tightest limit still allows, or SIZE_MAX. */
+size_t quota_memory(const char *root);
 
 #endif

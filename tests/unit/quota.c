@@ -12,7 +12,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 /* `files` has paths and contents in turn, then NULL. */
-static size_t quota_with(const char *const *files) {
+static size_t quota_with(size_t (*read)(const char *root), const char *const *files) {
     char root[] = "/tmp/yoke-quota-XXXXXX", path[PATH_MAX];
     assert_non_null(mkdtemp(root));
     for (; *files; files += 2) {
@@ -24,12 +24,13 @@ static size_t quota_with(const char *const *files) {
         FILE *const file = fopen(path, "we");
         assert_true(file && fputs(files[1], file) >= 0 && fclose(file) == 0);
     }
-    const size_t cpus = quota_cpus(root);
+    const size_t quota = read(root);
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    return cpus;
+    return quota;
 }
 
-#define QUOTA_WITH(...) quota_with((const char *const[]){__VA_ARGS__, NULL})
+#define QUOTA_WITH(...) quota_with(quota_cpus, (const char *const[]){__VA_ARGS__, NULL})
+#define MEMORY_WITH(...) quota_with(quota_memory, (const char *const[]){__VA_ARGS__, NULL})
 
 TEST(the_tightest_ancestor_binds) {
     assert_int_equal(QUOTA_WITH("proc/self/cgroup", "0::/slurm/job/step\n", "sys/fs/cgroup/slurm/job/step/cpu.max",
@@ -53,11 +54,24 @@ TEST(what_cannot_be_read_is_no_limit) {
                      SIZE_MAX);
 }
 
+TEST(memory_is_the_limit_less_what_cannot_be_given_up) {
+    assert_int_equal(MEMORY_WITH("proc/self/cgroup", "0::/job/step\n", "sys/fs/cgroup/job/step/memory.max", "max\n",
+                                 "sys/fs/cgroup/job/memory.max", "9000\n", "sys/fs/cgroup/job/memory.stat",
+                                 "anon 2000\nfile 5000\nanon_thp 1000\n"),
+                     7000);
+    assert_int_equal(MEMORY_WITH("proc/self/cgroup", "4:memory:/docker/abc\n",
+                                 "sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n",
+                                 "sys/fs/cgroup/memory/memory.stat", "rss 1\ntotal_rss 9500\n"),
+                     0);
+    assert_int_equal(MEMORY_WITH("proc/self/cgroup", "0::/\n"), SIZE_MAX);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_tightest_ancestor_binds),
         CASE(a_container_of_version_1_sees_only_the_top),
         CASE(what_cannot_be_read_is_no_limit),
+        CASE(memory_is_the_limit_less_what_cannot_be_given_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
