@@ -17,11 +17,13 @@ add_library(yoke_objects OBJECT
   blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c blas/spread.c blas/vectors.c blas/workshop.c
   map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
   map/run.c)
+target_sources(yoke_objects PRIVATE
+  sort/cut.c sort/gang.c sort/gpu.c sort/pass.c sort/plan.c sort/radix.c sort/reserve.c sort/sort.c sort/spare.c)
 
 if(YOKE_HAS_CUDA)
   target_sources(yoke_objects PRIVATE
     backend/cuda/context.c backend/cuda/cublas.c backend/cuda/driver.c backend/cuda/operations.c
-    backend/cuda/peer.c backend/cuda/query.c)
+    backend/cuda/peer.c backend/cuda/query.c backend/cuda/sorter.c)
   target_include_directories(yoke_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(yoke_objects PRIVATE backend/cuda/absent.c)
@@ -37,6 +39,11 @@ target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 # Workers may still be asleep in this code when a program unloads it.
 target_link_options(yoke PRIVATE LINKER:-z,nodelete)
 set_target_properties(yoke PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")
+
+# The sanitizers' builds run on the simulator, which has a stand-in for the module.
+if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
+  add_subdirectory(backend/cuda/cub)
+endif()
 
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})

@@ -1,5 +1,5 @@
 /* yoke runs one job on every GPU of a machine, from ordinary host memory. This header includes every C part
- * but <yoke/mpi.h>.
+ * but <yoke/mpi.h>. For C++ there is also <yoke/yoke.hpp>.
  *
  * Rules that hold for every call:
  *  - Any thread may call. A call other than yoke_bind_rank leaves the thread's current CUDA context as it was.
@@ -20,6 +20,7 @@
 #include <yoke/map.h>
 #include <yoke/memory.h>
 #include <yoke/rank.h>
+#include <yoke/sort.h>
 #include <yoke/status.h>
 #include <yoke/team.h>
 

@@ -1,5 +1,6 @@
 /* The CUDA back end of a build without the toolkit: it has no GPUs, and says why. */
 #include "backend/cuda/gpu.h"
+#include "backend/cuda/sorter.h"
 
 static bool refuse(failure *why) {
     return FAIL(why, YOKE_E_NO_DEVICE, "this build of yoke is CPU-only; install the CUDA toolkit and build it again");
@@ -36,4 +37,14 @@ bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
     (void)pointer, (void)why;
     *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};
     return true;
+}
+
+bool sorter_prepare(processor *p, const cub_job *job, failure *why) {
+    (void)p, (void)job;
+    return refuse(why);
+}
+
+bool sorter_queue(processor *p, backend_stream *stream, const cub_job *job, failure *why) {
+    (void)stream;
+    return sorter_prepare(p, job, why);
 }

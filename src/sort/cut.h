@@ -1,0 +1,28 @@
+/* Finds the slices of sorted runs that hold a given stretch of their merged order. These are pure functions.
+ *
+ * Equal keys count as ordered by run and then by place, so a cut can fall among them, and the size of a stretch never
+ * depends on the keys. From samples, a cut is known only to within a stride in each run. So the slices reach a little
+ * further both ways, and whoever sorts them drops the excess, which is cheaper than asking each GPU for the exact cut.
+ */
+#ifndef YOKE_SORT_CUT_H
+#define YOKE_SORT_CUT_H
+
+#include "array/split.h"
+#include "base/order.h"
+
+/* At most PLAN_MOST_RUNS runs. */
+typedef struct sampled_runs {
+    size_t count, length; /* the items in all, and in each run but the last */
+    size_t stride;
+    const char *samples; /* run by run, the last key of each whole stride; with a stride of 1, the keys themselves */
+    key_order order;
+} sampled_runs;
+
+/* Gives each run a slice, counted from that run's start. Put end to end and sorted stably, the slices hold the wanted
+ * items, after as many others as this returns. */
+size_t cut_slices(const sampled_runs *runs, span wanted, span *slices);
+
+/* The most items that the slices hold beside the wanted ones. */
+size_t cut_most_excess(size_t runs, size_t stride);
+
+#endif

@@ -1,0 +1,160 @@
+/* Before a sort on GPUs writes anything, it has its plan, its memory, its kernels and its routes. */
+#include "backend/cuda/sorter.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sort/gpu.h"
+#include "sort/spare.h"
+#include "transfer/block.h"
+
+#include <stdlib.h>
+
+/* A sort may take this much even from the headroom of a GPU that is nearly full. */
+#define ESSENTIAL_BYTES (4 * MIB)
+
+static bool measure_rooms(gpu_sort *sort, failure *why) {
+    for (int32_t i = 0; i < sort->team->device_count; i++) {
+        sort_share *const share = &sort->shares[i];
+        share->device = &sort->team->devices[i];
+        const account *const a = &share->device->account;
+        if (!ledger_affordable(a, 1, &share->room, why))
+            return false;
+        share->room =
+            size_max(share->room, size_min(ledger_room(a), ESSENTIAL_BYTES)) / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT;
+    }
+    return true;
+}
+
+static int compare_rooms(const void *left, const void *right) {
+    const sort_share *const a = left, *const b = right;
+    return a->room != b->room ? (a->room < b->room) - (a->room > b->room) : a->device->index - b->device->index;
+}
+
+static bool make_plan(gpu_sort *sort, failure *why) {
+    const size_t devices = (size_t)sort->team->device_count;
+    size_t rooms[MOST_DEVICES];
+    qsort(sort->shares, devices, sizeof *sort->shares, compare_rooms);
+    for (size_t i = 0; i < devices; i++)
+        rooms[i] = sort->shares[i].room;
+    sort->plan = plan_sort(sort->shape, rooms, devices);
+    return sort->plan.devices > 0 ||
+           FAIL(why, YOKE_E_MEMORY,
+                "sorting items of %s takes at least %s on a GPU, and none has room for more than %s; free some device "
+                "memory, or raise options.device_memory or YOKE_DEVICE_MEMORY",
+                text_show_bytes(shape_item_bytes(sort->shape)).string,
+                text_show_bytes(plan_least_room(sort->shape)).string, text_show_bytes(sort->shares->room).string);
+}
+
+static bool prepare_route(const gpu_sort *sort, location to, location from, size_t bytes, failure *why) {
+    const transfer_request request = {block_of(NULL, NULL, bytes), to, from};
+    return transfer_prepare(sort->team, &request, sort->plan.stages * (sort->plan.fan_in + 1) * COLUMNS, why);
+}
+
+static bool prepare_both_ways(const gpu_sort *sort, location one, location other, size_t bytes, failure *why) {
+    return prepare_route(sort, one, other, bytes, why) && prepare_route(sort, other, one, bytes, why);
+}
+
+static bool prepare_routes(const gpu_sort *sort, const sort_share *share, failure *why) {
+    const sort_plan *const plan = &sort->plan;
+    const location here = location_on(share->device), pageable = {MEMORY_PAGEABLE};
+    const size_t bytes = plan->batch * shape_item_bytes(sort->shape);
+    for (sort_column c = KEYS; c < COLUMNS; c++)
+        if (!prepare_both_ways(sort, here, sort->data.locations[c], plan->batch * sort->shape->widths[c], why))
+            return false;
+    if (!plan->resident)
+        return plan->merges == 0 || prepare_both_ways(sort, here, pageable, bytes, why);
+    for (const sort_share *other = sort->shares; other < sort->shares + plan->devices; other++)
+        if (!prepare_route(sort, here, location_on(other->device), bytes, why))
+            return false;
+    return prepare_route(sort, pageable, here, plan->batch / plan->stride * sort->shape->widths[KEYS], why);
+}
+
+/* This comes before the memory, since the kernels and the test of a link need a little of their own. */
+static bool prepare_devices(const gpu_sort *sort, failure *why) {
+    const cub_job longest = {
+        .count = sort->plan.capacity, .value_bytes = sort->shape->widths[VALUES], .order = sort->shape->order};
+    for (const sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++)
+        if (!sorter_prepare(share->device->processor, &longest, why) || !prepare_routes(sort, share, why))
+            return false;
+    return true;
+}
+
+static void return_memory(const gpu_sort *sort) {
+    for (sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++) {
+        ledger_return(share->memory);
+        share->memory = NULL;
+    }
+}
+
+/* Returns the share that could not have its memory, or NULL. */
+static sort_share *take_memory(const gpu_sort *sort, failure *why) {
+    const block_use use = sort->plan.bytes <= ESSENTIAL_BYTES ? BLOCK_ESSENTIAL : BLOCK_GENEROUS;
+    for (sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++)
+        if (!(share->memory = ledger_take(&share->device->account, MEMORY_DEVICE, sort->plan.bytes, use, why)))
+            return share;
+    return NULL;
+}
+
+/* A room is only an estimate: other processes allocate too, and several devices may share a GPU. */
+static bool fit_memory(gpu_sort *sort, failure *why) {
+    while (make_plan(sort, why) && prepare_devices(sort, why)) {
+        failure cause = {0};
+        sort_share *const short_of_room = take_memory(sort, &cause);
+        if (!short_of_room || cause.status != YOKE_E_MEMORY)
+            return failure_merge(why, &cause);
+        log_write(LOG_INFO, "a sort plans again: %s", cause.text);
+        short_of_room->room = sort->plan.bytes / 2;
+        return_memory(sort);
+    }
+    return false;
+}
+
+static bool furnish(const gpu_sort *sort, sort_share *share, failure *why) {
+    const sort_plan *const plan = &sort->plan;
+    char *memory = share->memory->data;
+    for (sort_stage *stage = share->stages; stage < share->stages + plan->stages; stage++) {
+        stage->unsorted = table_carve(sort->shape, plan->capacity, &memory, location_on(share->device));
+        stage->sorted = table_carve(sort->shape, plan->capacity, &memory, location_on(share->device));
+        if (!(stage->loads = failure_calloc(plan->fan_in * COLUMNS, sizeof *stage->loads, why)))
+            return false;
+    }
+    share->kept = table_carve(sort->shape, plan->kept, &memory, location_on(share->device));
+    share->workspace = memory;
+    return (share->slices = failure_calloc(plan->fan_in, sizeof *share->slices, why));
+}
+
+static bool reserve_host(gpu_sort *sort, failure *why) {
+    const sort_plan *const plan = &sort->plan;
+    for (sort_share *share = sort->shares; share < sort->shares + plan->devices; share++)
+        if (!furnish(sort, share, why))
+            return false;
+    if (plan->resident)
+        return (sort->samples = failure_calloc(sort->shape->count / plan->stride, sort->shape->widths[KEYS], why));
+    return plan->merges == 0 || spare_reserve(&sort->spare, sort->shape, sort->shares->device->copy_threads, why);
+}
+
+bool gpu_sort_reserve(gpu_sort *sort, failure *why) {
+    const size_t devices = (size_t)sort->team->device_count;
+    if (!gang_open(&sort->gang, sort->team, devices, why) ||
+        !(sort->shares = failure_calloc(devices, sizeof *sort->shares, why)) || !measure_rooms(sort, why) ||
+        !fit_memory(sort, why))
+        return false;
+    log_write(LOG_DEBUG, "sorting %zu batches of %zu items on %zu devices, with %s on each; host link crossings: %zu",
+              sort->plan.batches, sort->plan.batch, sort->plan.devices, text_show_bytes(sort->plan.bytes).string,
+              plan_crossings(&sort->plan));
+    return reserve_host(sort, why);
+}
+
+void gpu_sort_release(gpu_sort *sort) {
+    if (sort->shares) {
+        return_memory(sort);
+        for (sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++) {
+            for (size_t i = 0; i < sort->plan.stages; i++)
+                free(share->stages[i].loads);
+            free(share->slices);
+        }
+    }
+    spare_release(&sort->spare);
+    free(sort->samples);
+    free(sort->shares);
+    gang_close(&sort->gang);
+}

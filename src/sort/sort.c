@@ -1,0 +1,80 @@
+/* yoke_sort and yoke_sort_pairs on the calling thread: check, and choose who sorts. */
+#include "sort/gpu.h"
+#include "sort/radix.h"
+#include "team/promise.h"
+
+#include <inttypes.h>
+#include <yoke/sort.h>
+
+/* One core sorts this many keys in about the time of a trip to a GPU. */
+enum { MOST_FOR_CALLER = 1 << 13 };
+
+static bool read_order(sort_shape *shape, int32_t type, uint64_t flags, failure *why) {
+    if (type < YOKE_I32 || type > YOKE_F64)
+        return FAIL(why, YOKE_E_ARGUMENT,
+                    "%d is not a type of key; pass YOKE_I32, YOKE_U32, YOKE_I64, YOKE_U64, YOKE_F32 or YOKE_F64", type);
+    if (flags & ~(uint64_t)YOKE_DESCENDING)
+        return FAIL(why, YOKE_E_ARGUMENT, "the flags 0x%" PRIx64 " are not a sort's; pass 0 or YOKE_DESCENDING", flags);
+    key_order *const order = &shape->order;
+    order->bytes = shape->widths[KEYS] = type == YOKE_I32 || type == YOKE_U32 || type == YOKE_F32 ? 4 : 8;
+    order->is_float = type == YOKE_F32 || type == YOKE_F64;
+    const uint64_t all = order_last_rank(*order), sign = all / 2 + 1;
+    order->flip = (type == YOKE_I32 || type == YOKE_I64 ? sign : 0) ^ (flags & YOKE_DESCENDING ? all : 0);
+    return true;
+}
+
+static bool locate(yoke_team *team, const sort_shape *shape, sort_table *data, failure *why) {
+    static const char *const names[COLUMNS] = {"the array of keys", "the array of values"};
+    region ranges[COLUMNS];
+    for (sort_column c = KEYS; c < COLUMNS; c++) {
+        ranges[c] = region_of(data->columns[c], size_multiply(shape->count, shape->widths[c]));
+        if (!location_find(team, ranges[c], names[c], &data->locations[c], why) ||
+            !promise_check_change(ranges[c], names[c], why))
+            return false;
+        if (data->locations[c].kind == MEMORY_DEVICE)
+            return FAIL(why, YOKE_E_ARGUMENT, "%s is in device memory; copy it to the host first", names[c]);
+    }
+    return !region_overlaps(ranges[KEYS], ranges[VALUES]) ||
+           FAIL(why, YOKE_E_ARGUMENT, "the keys and the values overlap; give each an array of its own");
+}
+
+/* Any GPU's kernels may still be filling pinned or managed memory. */
+static bool follow_queued_work(yoke_team *team, const sort_table *data, failure *why) {
+    return (data->locations[KEYS].kind == MEMORY_PAGEABLE && data->locations[VALUES].kind == MEMORY_PAGEABLE) ||
+           team_drain(team, NULL, why);
+}
+
+static bool sort_items(yoke_team *team, const sort_shape *shape, const sort_table *data, failure *why) {
+    if (shape->count < 2)
+        return true;
+    if (team_has_gpus(team) && shape->count > MOST_FOR_CALLER)
+        return gpu_sort_run(team, shape, data, why);
+    return radix_sort(team, team_has_gpus(team) ? 1 : team->lane_count, shape, data, why);
+}
+
+static void sort(yoke_team *team, int32_t type, sort_table data, size_t value_bytes, size_t count, uint64_t flags,
+                 failure *why) {
+    if (!team_begin_turn(team, why))
+        return;
+    sort_shape shape = {.count = count, .widths[VALUES] = value_bytes};
+    if (read_order(&shape, type, flags, why) && locate(team, &shape, &data, why) &&
+        follow_queued_work(team, &data, why))
+        sort_items(team, &shape, &data, why);
+    team_end_turn(team);
+}
+
+yoke_status yoke_sort(yoke_team *team, int32_t type, void *keys, size_t count, uint64_t flags) {
+    failure why = {0};
+    sort(team, type, (sort_table){{keys, NULL}}, 0, count, flags, &why);
+    return failure_publish(&why, "yoke_sort");
+}
+
+yoke_status yoke_sort_pairs(yoke_team *team, int32_t type, void *keys, void *values, size_t value_bytes, size_t count,
+                            uint64_t flags) {
+    failure why = {0};
+    if (value_bytes == 0)
+        failure_set(&why, YOKE_E_ARGUMENT, 0, "value_bytes is 0; pass the size of one value, or call yoke_sort");
+    else
+        sort(team, type, (sort_table){{keys, values}}, value_bytes, count, flags, &why);
+    return failure_publish(&why, "yoke_sort_pairs");
+}
