@@ -3,7 +3,8 @@ cmake_minimum_required(VERSION 3.25)
 file(STRINGS include/yoke/common.h version_lines REGEX "^#define YOKE_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts . version)
-project(yoke VERSION ${version} DESCRIPTION "One job on every GPU of a machine, from ordinary host memory" LANGUAGES C)
+project(yoke VERSION ${version} DESCRIPTION "One job on every GPU of a machine, from ordinary host memory"
+  LANGUAGES C CXX)
 
 option(YOKE_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(YOKE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -1,22 +1,26 @@
 # Language levels, warnings and sanitizers, for everything in this project.
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
-set(c_warnings
+set(host_warnings
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wdouble-promotion -Wformat=2 -Wundef -Wvla
-    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers)
+    -Wwrite-strings -Wno-missing-field-initializers)
+set(c_warnings -Wstrict-prototypes -Wmissing-prototypes)
 set(cuda_warnings -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(YOKE_WERROR)
-  list(APPEND c_warnings -Werror)
+  list(APPEND host_warnings -Werror)
   list(APPEND cuda_warnings -Werror=all-warnings)
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_warnings}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_warnings}>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_warnings}>" "$<$<COMPILE_LANGUAGE:C>:${c_warnings}>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_warnings}>")
 
 if(YOKE_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${YOKE_SANITIZE})
 endif()
 

@@ -8,7 +8,7 @@ files() {
     git ls-files --cached --others --exclude-standard -z -- "$@"
 }
 
-files '*.c' '*.h' '*.cu' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+files '*.c' '*.h' '*.cu' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 flake8
 
@@ -21,7 +21,7 @@ entries = json.loads((build / "compile_commands.json").read_text())
 first = {entry["file"]: entry for entry in reversed(entries)}
 (build / "lint" / "compile_commands.json").write_text(json.dumps(list(first.values())))
 PYTHON
-files '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/lint" 2>"$build/lint/errors" || {
+files '*.c' '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/lint" 2>"$build/lint/errors" || {
     grep -v 'warnings\? generated' "$build/lint/errors" >&2
     exit 1
 }
