@@ -8,10 +8,11 @@ endforeach()
 
 if(YOKE_HAS_CUDA)
   # The benchmarks, with a stand-in for their loader.
-  find_package(OpenMP REQUIRED COMPONENTS C)
+  find_package(OpenMP REQUIRED COMPONENTS C CXX)
   add_executable(bench-sim simulated_module.c simulated_cublas_module.c
     "$<FILTER:$<TARGET_OBJECTS:yoke_bench>,EXCLUDE,/loader\\.c>")
   target_link_libraries(bench-sim PRIVATE $<TARGET_PROPERTY:yoke_bench,LINK_LIBRARIES>)
+  set_target_properties(bench-sim PROPERTIES LINKER_LANGUAGE CXX)
   yoke_use_simulator(bench-sim)
 
   add_executable(runtime_threads runtime_threads.cu)
@@ -19,4 +20,8 @@ if(YOKE_HAS_CUDA)
   add_test(NAME gpu-runtime-threads COMMAND runtime_threads)
   add_test(NAME gpu-runtime-threads-repeated COMMAND runtime_threads 0,0)
   set_tests_properties(gpu-runtime-threads gpu-runtime-threads-repeated PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+
+  # The other tests hide real GPUs. These take them where there are any.
+  add_test(NAME example-sort-vector COMMAND sort_vector 3000000)
+  add_test(NAME example-thrust-threads COMMAND thrust_threads)
 endif()

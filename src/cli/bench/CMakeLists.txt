@@ -8,8 +8,10 @@ add_executable(yoke_bench
   blas/stage.c blas/system.c
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
-  map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c)
+  map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c
+  sort/deck.c sort/parallel.cpp sort/sort.c)
 set_source_files_properties(map/job.c PROPERTIES COMPILE_OPTIONS "${YOKE_FAST_MATH}")
+set_source_files_properties(sort/deck.c sort/parallel.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(yoke_bench PRIVATE yoke_cli m ${CMAKE_DL_LIBS})
 set_target_properties(yoke_bench PROPERTIES
   OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH "$ORIGIN/..")
@@ -20,8 +22,8 @@ install(TARGETS yoke_bench DESTINATION ${private_folder})
 if(YOKE_SANITIZE MATCHES thread)
   target_compile_options(yoke_bench PRIVATE -fopenmp-simd -Wno-unknown-pragmas)
 else()
-  find_package(OpenMP REQUIRED COMPONENTS C)
-  target_link_libraries(yoke_bench PRIVATE OpenMP::OpenMP_C)
+  find_package(OpenMP REQUIRED COMPONENTS C CXX)
+  target_link_libraries(yoke_bench PRIVATE OpenMP::OpenMP_C OpenMP::OpenMP_CXX)
 endif()
 
 function(yoke_add_bench_module name)
@@ -36,7 +38,8 @@ function(yoke_add_bench_module name)
 endfunction()
 
 if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
-  yoke_add_bench_module(bench_cuda cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu)
+  yoke_add_bench_module(bench_cuda cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu
+    cuda/sort_peer.cu)
   if(TARGET CUDA::cublas)
     yoke_add_bench_module(bench_cublas cuda/blas_peer.cu)
     target_link_libraries(yoke_bench_cublas PRIVATE CUDA::cublas)

@@ -50,5 +50,6 @@ extern const benchmark gemm_benchmark;
 extern const benchmark batch_benchmark;
 extern const benchmark gemv_benchmark;
 extern const benchmark level3_benchmark;
+extern const benchmark sort_benchmark;
 
 #endif

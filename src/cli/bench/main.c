@@ -12,8 +12,9 @@
 #include <omp.h>
 #endif
 
-static const benchmark *const benchmarks[] = {&map_benchmark,   &copy_benchmark, &jacobi_benchmark, &gemm_benchmark,
-                                              &batch_benchmark, &gemv_benchmark, &level3_benchmark, NULL};
+static const benchmark *const benchmarks[] = {&map_benchmark,    &copy_benchmark,  &jacobi_benchmark,
+                                              &gemm_benchmark,   &batch_benchmark, &gemv_benchmark,
+                                              &level3_benchmark, &sort_benchmark,  NULL};
 
 typedef struct request {
     const benchmark *benchmark;

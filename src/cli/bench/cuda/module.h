@@ -3,6 +3,7 @@
 #ifndef YOKE_CLI_BENCH_CUDA_MODULE_H
 #define YOKE_CLI_BENCH_CUDA_MODULE_H
 
+#include <stdbool.h>
 #include <yoke/map.h>
 
 #ifdef __cplusplus
@@ -49,11 +50,16 @@ typedef struct jacobi_peer_table {
 
 extern const jacobi_peer_table jacobi_peer_functions;
 
+/* Copies keys into a buffer on a GPU, sorts them there with Thrust if asked to, and copies them back. */
+typedef const char *sort_peer_fn(int32_t gpu, uint32_t *buffer, uint32_t *keys, size_t count, bool sorts);
+sort_peer_fn sort_peer_run;
+
 typedef struct cuda_module {
     size_t size;
     const map_peer_table *map;
     copy_peer_fn *copy;
     const jacobi_peer_table *jacobi;
+    sort_peer_fn *sort;
 } cuda_module;
 
 #ifdef __cplusplus
