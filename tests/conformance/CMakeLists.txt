@@ -1,5 +1,6 @@
 add_library(conformance OBJECT accumulator.c array.c chunk.c enter.c hold.c huge.c job.c memory.c operand.c refusal.c team.c
-  blas/argument.c blas/batch.c blas/bounds.c blas/common.c blas/held.c blas/precision.c blas/routine.c)
+  blas/argument.c blas/batch.c blas/bounds.c blas/common.c blas/held.c blas/precision.c blas/routine.c
+  cxx.cpp huge_sort.c sort.c)
 target_link_libraries(conformance PUBLIC blas_support support yoke)
 
 # conformance-KIND has the kernels of that kind.
@@ -27,7 +28,7 @@ endif()
 add_library(conformance_driver OBJECT guest.c loss.c blas/handle.c)
 target_include_directories(conformance_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
-yoke_add_suite(sim 1 0 conformance_driver sim_cublas)
+yoke_add_suite(sim 1 0 conformance_driver sim_cub sim_cublas)
 foreach(devices 0 0,1 0,1,2 0,1,2,3,4,5,6,7)
   string(REGEX MATCHALL "[0-9]" gpus ${devices})
   list(LENGTH gpus gpus)

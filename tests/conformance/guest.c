@@ -1,6 +1,7 @@
 /* yoke beside a program's own use of CUDA. */
 #include "blas/common.h"
 #include "driver.h"
+#include "support/sorting.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -177,6 +178,22 @@ TEST(matrices_may_be_in_managed_memory_or_a_pool) {
     gpu_leave(teams[0], last);
 }
 
+TEST(keys_and_values_may_be_in_managed_memory) {
+    const sorting s = sorting_pose((sorting){YOKE_F32, SPREAD_UNIFORM, 40009, 4});
+    const size_t bytes = s.count * 4;
+    yoke_team *const teams[] = {suite_team((yoke_options){0}), suite_team((yoke_options){.device_memory = 150 * KIB})};
+    CUdeviceptr managed;
+    gpu_visit(teams[0], 0);
+    assert_cuda(cuMemAllocManaged(&managed, 2 * bytes, CU_MEM_ATTACH_GLOBAL));
+    char *const keys = (char *)managed, *const values = keys + bytes;
+    for (size_t i = 0; i < COUNT_OF(teams); i++) {
+        assert_ok(sorting_call(&s, teams[i], memcpy(keys, s.keys, bytes), memcpy(values, s.values, bytes)));
+        assert_true(sorting_is_solved(&s, keys, values));
+    }
+    assert_cuda(cuMemFree(managed));
+    gpu_leave(teams[0], 0);
+}
+
 TEST(memory_may_be_registered_in_whole_or_in_part) {
     const struct { size_t start, bytes; } pinned[] = {{0, 2 * MIB}, {0, 512 * KIB}, {512 * KIB, 512 * KIB}};
     yoke_team *const team = suite_team((yoke_options){0});
@@ -200,6 +217,7 @@ int guest_group(void) {
         CASE(work_on_the_default_stream_stays_ordered),
         CASE(the_programs_own_device_pool_and_managed_memory_work),
         CASE(matrices_may_be_in_managed_memory_or_a_pool),
+        CASE(keys_and_values_may_be_in_managed_memory),
         CASE(memory_may_be_registered_in_whole_or_in_part),
     };
     return cmocka_run_group_tests_name("guest", tests, NULL, NULL);

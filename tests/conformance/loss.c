@@ -1,6 +1,7 @@
 /* Losing a GPU's context, to a reset or to a fault. A process cannot use that GPU again after the second. */
 #include "blas/common.h"
 #include "driver.h"
+#include "support/sorting.h"
 
 enum { COUNT = 2000003, BYTES = COUNT * sizeof(uint32_t) };
 
@@ -62,8 +63,19 @@ TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
     }
 }
 
+/* The CUB module has a CUDA runtime of its own, which is not told. */
+TEST(a_new_team_sorts_after_a_reset) {
+    const sorting s = sorting_pose((sorting){YOKE_F32, SPREAD_UNIFORM, 20011});
+    yoke_team *const old = suite_team((yoke_options){0});
+    assert_sorts(old, &s);
+    assert_cuda(cuDevicePrimaryCtxReset(gpu_of(old, 0)));
+    assert_refused(yoke_sort(old, YOKE_F32, NULL, 0, 0), YOKE_E_STATE, "was reset");
+    assert_sorts(suite_team((yoke_options){0}), &s);
+}
+
 int reset_group(void) {
-    const struct CMUnitTest tests[] = {CASE(after_a_reset_the_old_team_closes_and_a_new_one_works)};
+    const struct CMUnitTest tests[] = {CASE(after_a_reset_the_old_team_closes_and_a_new_one_works),
+                                       CASE(a_new_team_sorts_after_a_reset)};
     return cmocka_run_group_tests_name("reset", tests, NULL, NULL);
 }
 

@@ -18,7 +18,7 @@ teams="0 0,0,0"
 for devices in $teams; do
     echo "team $devices"
     "$suite" "$devices"
-    "$suite" "$devices" huge reset fatal
+    "$suite" "$devices" huge huge-sort reset fatal
 done
 
 # The suite asks for too much memory and queries dead contexts on purpose, so errors from the API are not reported.

@@ -63,7 +63,10 @@ static const struct group {
     {"batch", batch_group, .opens_many_teams = true},
     {"held", held_group, .opens_many_teams = true},
     {"argument", argument_group},
+    {"sort", sort_group},
+    {"cxx", cxx_group},
     {"huge", huge_group, true},
+    {"huge-sort", huge_sort_group, true},
 #if HAS_DRIVER
     {"guest", guest_group},
     {"handle", handle_group},

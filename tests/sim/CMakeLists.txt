@@ -13,6 +13,11 @@ set_target_properties(sim_cublas PROPERTIES
 # A program that names none of its symbols must still load it, so that dlopen finds it before the toolkit's.
 target_link_options(sim_cublas INTERFACE LINKER:--no-as-needed)
 
+add_library(sim_cub SHARED cub.c)
+target_link_libraries(sim_cub PUBLIC sim)
+target_link_options(sim_cub INTERFACE LINKER:--no-as-needed)
+set_target_properties(sim_cub PROPERTIES OUTPUT_NAME yoke_cub LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim)
+
 # Builds a target's YOKE_KERNELs for the simulator, and links it.
 function(yoke_use_simulator target)
   target_compile_options(${target} PRIVATE "SHELL:-include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel.h")
