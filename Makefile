@@ -19,7 +19,7 @@ run: all
 test:
 	@scripts/packages.sh build test
 	$(call configure,-DYOKE_TESTS=ON)
-	cmake --build "$(BUILD)"
+	cmake --build "$(BUILD)" $(if $(TARGETS),--target $(TARGETS))
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc) $(CTEST_FLAGS)
 
 install: all
