@@ -138,7 +138,7 @@ def time_small_calls(prefix: list[object]) -> tuple[float, bool]:
 
 
 def measure_start(options: argparse.Namespace) -> None:
-    pairs = [(time_small_calls([]), time_small_calls([options.yoke, "blas"])) for _ in range(9)]
+    pairs = [(time_small_calls([]), time_small_calls([options.yoke, "blas"])) for _ in range(40)]
     alone, ours = (min(seconds for seconds, _ in runs) * 1e3 for runs in zip(*pairs))
     started = any(loaded for _, (_, loaded) in pairs)
     show("A script of small calls, alone and with yoke", f"{alone:.1f} ms, {ours:.1f} ms")

@@ -113,7 +113,11 @@ class Program(RankTest):
     def test_signals_are_the_programs(self):
         self.run_program(YOKE, "run", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
         masks = "grep", "^Sig[BI]", "/proc/self/status"
-        self.assertEqual(self.run_program(YOKE, "run", *masks).stdout, self.run_program(*masks).stdout)
+        # Signals 32 and 33 are glibc's own. make leaves them ignored, and any process that starts a thread takes one.
+        ours, plain = ([int(word, 16) & ~(3 << 31) for word in self.run_program(*prefix, *masks).stdout.split()[1::2]]
+                       for prefix in ([YOKE, "run"], []))
+        self.assertEqual(len(plain), 2)
+        self.assertEqual(ours, plain)
 
     def test_arguments_arrive_untouched(self):
         words = ["--help", "--", "", "a b", "$HOME;*", "--plan"]
