@@ -21,7 +21,7 @@ enum { YOKE_DESCENDING = 0x800 /* largest first; equal keys still keep their ord
  * thousand keys by itself.
  *
  * GPUs need the module yoke/libyoke_cub.so, which is installed beside the library; without it the status is
- * YOKE_E_UNSUPPORTED. After YOKE_E_DEVICE, the arrays' contents are unspecified. */
+ * YOKE_E_UNSUPPORTED. After YOKE_E_DEVICE, the arrays' contents are unspecified, unless yoke_last_wrote() says 0. */
 YOKE_API yoke_status yoke_sort(yoke_team *team, int32_t type, void *keys, size_t count, uint64_t flags);
 
 /* The same, and each key takes its value along. Values are of any size but 0, and must not overlap the keys. */

@@ -12,7 +12,9 @@ static void execute(gpu_sort *sort, failure *why) {
     for (sort->pass = 0; sort->pass <= sort->plan.merges && !sort->first_failure.decided; sort->pass++)
         gang_run(&sort->gang, take_pass, sort);
     failure_merge(why, &sort->first_failure.record);
-    failure_taint(why);
+    for (const sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++)
+        if (share->wrote)
+            failure_taint(why);
 }
 
 bool gpu_sort_run(yoke_team *team, const sort_shape *shape, const sort_table *data, failure *why) {

@@ -24,6 +24,7 @@ typedef struct sort_share {
     sort_table kept;
     char *workspace;
     span *slices; /* of the batch that it is loading */
+    bool wrote;   /* it has begun a copy to the program's arrays */
 } sort_share;
 
 typedef struct gpu_sort {

@@ -5,8 +5,12 @@
 #include "transfer/block.h"
 
 /* The passes take turns at the two tables on the host, so that the last one writes the program's. */
+static bool writes_data(const gpu_sort *sort, size_t pass) {
+    return (sort->plan.merges - pass) % 2 == 0;
+}
+
 static sort_table host_output(const gpu_sort *sort, size_t pass) {
-    return (sort->plan.merges - pass) % 2 == 0 ? sort->data : sort->spare;
+    return writes_data(sort, pass) ? sort->data : sort->spare;
 }
 
 /* Where a pass leaves the items from `first` on. A resident run is on the device that sorted it. */
@@ -120,8 +124,10 @@ static bool sort_and_store(const gpu_sort *sort, sort_share *share, size_t batch
     if (sort->plan.resident && sort->pass == 0)
         return sort_into(sort, share, stage, output, why) && send_samples(sort, stage, batch, output, why);
     const sort_table wanted = table_from(sort->shape, stage->sorted, stage->excess_before);
-    return sort_into(sort, share, stage, stage->sorted, why) &&
-           start_copy(sort, stage->stores, output, wanted, items.count, why);
+    if (!sort_into(sort, share, stage, stage->sorted, why))
+        return false;
+    share->wrote |= writes_data(sort, sort->pass);
+    return start_copy(sort, stage->stores, output, wanted, items.count, why);
 }
 
 void gpu_sort_pass(gpu_sort *sort, sort_share *share) {

@@ -68,12 +68,19 @@ static bool prepare_routes(const gpu_sort *sort, const sort_share *share, failur
     return prepare_route(sort, pageable, here, plan->batch / plan->stride * sort->shape->widths[KEYS], why);
 }
 
-/* This comes before the memory, since the kernels and the test of a link need a little of their own. */
-static bool prepare_devices(const gpu_sort *sort, failure *why) {
+/* Returns the share that could not load them, or NULL. */
+static sort_share *load_kernels(const gpu_sort *sort, failure *why) {
     const cub_job longest = {
         .count = sort->plan.capacity, .value_bytes = sort->shape->widths[VALUES], .order = sort->shape->order};
+    for (sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++)
+        if (!sorter_prepare(share->device->processor, &longest, why))
+            return share;
+    return NULL;
+}
+
+static bool prepare_all_routes(const gpu_sort *sort, failure *why) {
     for (const sort_share *share = sort->shares; share < sort->shares + sort->plan.devices; share++)
-        if (!sorter_prepare(share->device->processor, &longest, why) || !prepare_routes(sort, share, why))
+        if (!prepare_routes(sort, share, why))
             return false;
     return true;
 }
@@ -94,15 +101,19 @@ static sort_share *take_memory(const gpu_sort *sort, failure *why) {
     return NULL;
 }
 
-/* A room is only an estimate: other processes allocate too, and several devices may share a GPU. */
+/* A room is only an estimate: other processes allocate too, and several devices may share a GPU. The memory comes
+ * last, since the kernels and the test of a link need a little of their own. */
 static bool fit_memory(gpu_sort *sort, failure *why) {
-    while (make_plan(sort, why) && prepare_devices(sort, why)) {
+    while (make_plan(sort, why)) {
         failure cause = {0};
-        sort_share *const short_of_room = take_memory(sort, &cause);
+        sort_share *const unloaded = load_kernels(sort, &cause);
+        if (!unloaded && !prepare_all_routes(sort, why))
+            return false;
+        sort_share *const short_of_room = unloaded ? unloaded : take_memory(sort, &cause);
         if (!short_of_room || cause.status != YOKE_E_MEMORY)
             return failure_merge(why, &cause);
         log_write(LOG_INFO, "a sort plans again: %s", cause.text);
-        short_of_room->room = sort->plan.bytes / 2;
+        short_of_room->room = unloaded ? 0 : sort->plan.bytes / 2;
         return_memory(sort);
     }
     return false;

@@ -38,10 +38,11 @@ static bool locate(yoke_team *team, const sort_shape *shape, sort_table *data, f
            FAIL(why, YOKE_E_ARGUMENT, "the keys and the values overlap; give each an array of its own");
 }
 
-/* Any GPU's kernels may still be filling pinned or managed memory. */
+/* Any GPU's kernels may still be filling pinned or managed memory, and an entered thread's stream any memory. */
 static bool follow_queued_work(yoke_team *team, const sort_table *data, failure *why) {
-    return (data->locations[KEYS].kind == MEMORY_PAGEABLE && data->locations[VALUES].kind == MEMORY_PAGEABLE) ||
-           team_drain(team, NULL, why);
+    if (data->locations[KEYS].kind == MEMORY_PAGEABLE && data->locations[VALUES].kind == MEMORY_PAGEABLE)
+        return team_drain_seats(team, why);
+    return team_drain(team, NULL, why);
 }
 
 static bool sort_items(yoke_team *team, const sort_shape *shape, const sort_table *data, failure *why) {

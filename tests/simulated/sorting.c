@@ -106,18 +106,67 @@ TEST(a_gpu_that_cannot_run_the_module_is_named) {
     assert_sorts(team, &s);
 }
 
+TEST(a_gpu_with_no_room_for_the_module_sits_the_sort_out) {
+    const sorting s = sorting_pose((sorting){YOKE_U32, SPREAD_UNIFORM, 200003});
+    yoke_team *const team = new_machine(2, 0);
+    /* The first two calls measure the rooms. */
+    sim_fail("cuMemGetInfo", 3, CUDA_ERROR_OUT_OF_MEMORY);
+    assert_sorts(team, &s);
+    assert_true(sim_end_failing() && sim_kernels(0) == 0 && sim_kernels(1) > 0);
+}
+
+/* CUDA loads a kernel at its first launch, which takes memory. */
+TEST(a_failure_before_the_first_write_says_that_nothing_was_written) {
+    const sorting s = sorting_pose((sorting){YOKE_U32, SPREAD_UNIFORM, COUNT});
+    void *const keys = fixture_clone(s.keys, BYTES);
+    for (size_t cap = 0; cap <= BYTES / 4; cap += BYTES / 4) {
+        yoke_team *const team = new_machine(2, cap);
+        int32_t link;
+        assert_ok(yoke_link_query(team, 0, 1, &link));
+        assert_ok(yoke_link_query(team, 1, 0, &link));
+        sim_fail("cuMemsetD8Async", 1, CUDA_ERROR_OUT_OF_MEMORY);
+        assert_refused(sorting_call(&s, team, keys, NULL), YOKE_E_MEMORY, "queue a sort");
+        assert_true(sim_end_failing() && !yoke_last_wrote() && sorting_is_untouched(&s, keys, s.values));
+    }
+}
+
+typedef struct filling {
+    const sorting *problem;
+    void *keys;
+} filling;
+
+static void fill(void *arguments) {
+    const filling *const f = arguments;
+    memcpy(f->keys, f->problem->keys, f->problem->count * f->problem->key_bytes);
+}
+
+TEST(a_sort_follows_an_entered_stream_that_fills_pageable_keys) {
+    const sorting s = sorting_pose((sorting){YOKE_U32, SPREAD_UNIFORM, 100});
+    yoke_team *const team = new_machine(1, 0);
+    for (int round = 0; round < 20; round++) {
+        const filling f = {&s, fixture_zeros(s.count * s.key_bytes)};
+        const yoke_place *place;
+        assert_ok(yoke_enter(team, 0, &place));
+        const CUresult launched = sim_launch(place->stream, fill, &f, sizeof f, 0);
+        const yoke_status sorted = sorting_call(&s, team, f.keys, NULL);
+        assert_ok(yoke_leave(place));
+        assert_true(launched == CUDA_SUCCESS && sorted == YOKE_OK && sorting_is_solved(&s, f.keys, s.sorted_values));
+    }
+}
+
 typedef struct attempt {
     const sorting *problem;
     yoke_team *team;
     void *keys, *values;
     yoke_status status;
-    bool has_remedy;
+    bool has_remedy, wrote;
 } attempt;
 
 static void *try_sort(void *argument) {
     attempt *const a = argument;
     a->status = sorting_call(a->problem, a->team, a->keys, a->values);
     a->has_remedy = strstr(yoke_last_error(), "; ") != NULL;
+    a->wrote = yoke_last_wrote();
     return NULL;
 }
 
@@ -128,7 +177,7 @@ static const char *judge(const attempt *a, bool failed_a_call) {
         return sorting_is_solved(a->problem, a->keys, a->values) ? "" : "the result is wrong";
     if (!failed_a_call || a->status == YOKE_E_ARGUMENT || !a->has_remedy)
         return "the failure is misreported";
-    return a->status == YOKE_E_DEVICE || sorting_is_untouched(a->problem, a->keys, a->values)
+    return (a->status == YOKE_E_DEVICE && a->wrote) || sorting_is_untouched(a->problem, a->keys, a->values)
                ? ""
                : "the sort wrote, though its status says that it did not";
 }
@@ -176,6 +225,9 @@ int main(void) {
         CASE(a_full_gpu_sits_the_sort_out),
         CASE(devices_on_one_small_gpu_plan_again),
         CASE(a_gpu_that_cannot_run_the_module_is_named),
+        CASE(a_gpu_with_no_room_for_the_module_sits_the_sort_out),
+        CASE(a_failure_before_the_first_write_says_that_nothing_was_written),
+        CASE(a_sort_follows_an_entered_stream_that_fills_pageable_keys),
         CASE(any_driver_call_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
