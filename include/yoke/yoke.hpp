@@ -234,8 +234,11 @@ class entry {
     }
     /* Leaves early, and throws if the queued work failed, which the destructor cannot. */
     void leave() {
-        if (place_)
-            check(yoke_leave(std::exchange(place_, nullptr)));
+        const yoke_status status = place_ ? yoke_leave(place_) : YOKE_OK;
+        /* After a refusal, as for an entry that is not the latest, the thread is still inside. */
+        if (status != YOKE_E_STATE)
+            place_ = nullptr;
+        check(status);
     }
 
   private:
@@ -312,6 +315,17 @@ template <class User> c_kernel(yoke_kernel, User) -> c_kernel<User>;
 
 namespace detail {
 
+/* A progress function is a callback too. */
+struct progress_relay {
+    courier &carrier;
+    const yoke_map_options &given;
+
+    static int call(size_t done, size_t total, void *context) {
+        const auto &relay = *static_cast<progress_relay *>(context);
+        return relay.carrier.call(relay.given.progress, done, total, relay.given.progress_context);
+    }
+};
+
 /* What a map needs of its operands, whatever its function. */
 template <class... T> class mapper {
   public:
@@ -325,7 +339,12 @@ template <class... T> class mapper {
         run(kernel<Function &, Function &>{function, function});
     }
     template <class User> void run(c_kernel<User> given) const {
-        check(start(given.functions, &given.user));
+        courier carrier;
+        auto closure = [&](const yoke_chunk &chunk) {
+            return carrier.call(chunk.place->ordinal >= 0 ? given.functions.gpu : given.functions.cpu, &chunk,
+                                &given.user);
+        };
+        start(carrier, closure, given.functions.gpu != nullptr, given.functions.cpu != nullptr);
     }
     template <class Gpu, class Cpu> void run(kernel<Gpu, Cpu> given) const {
         courier carrier;
@@ -334,9 +353,7 @@ template <class... T> class mapper {
             return chunk.place->ordinal >= 0 ? call(carrier, given.gpu, chunk, indices)
                                              : call(carrier, given.cpu, chunk, indices);
         };
-        const yoke_chunk_fn both = trampoline<yoke_chunk, decltype(closure)>;
-        carrier.deliver(start(
-            {std::is_null_pointer_v<Gpu> ? nullptr : both, std::is_null_pointer_v<Cpu> ? nullptr : both}, &closure));
+        start(carrier, closure, !std::is_null_pointer_v<Gpu>, !std::is_null_pointer_v<Cpu>);
     }
 
   private:
@@ -347,8 +364,16 @@ template <class... T> class mapper {
         else
             return carrier.call(function, chunk, static_cast<T *>(chunk.data[index])...);
     }
-    yoke_status start(const yoke_kernel &functions, void *user) const {
-        return yoke_map(team_, &functions, user, count_, operands_, sizeof...(T), &options_);
+    template <class Closure> void start(courier &carrier, Closure &closure, bool has_gpu, bool has_cpu) const {
+        const yoke_chunk_fn both = trampoline<yoke_chunk, Closure>;
+        const yoke_kernel functions{has_gpu ? both : nullptr, has_cpu ? both : nullptr};
+        progress_relay relay{carrier, options_};
+        yoke_map_options options = options_;
+        if (options.progress) {
+            options.progress = progress_relay::call;
+            options.progress_context = &relay;
+        }
+        carrier.deliver(yoke_map(team_, &functions, &closure, count_, operands_, sizeof...(T), &options));
     }
 
     yoke_team *team_;

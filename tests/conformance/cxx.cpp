@@ -113,6 +113,22 @@ void a_map_takes_the_function_for_its_team_and_brings_back_exceptions(void **) {
     }));
 }
 
+void exceptions_come_back_from_c_kernels_and_progress_functions(void **) {
+    const yoke::team team(suite_devices());
+    const yoke_chunk_fn fail = [](const yoke_chunk *, void *user) -> int { throw *static_cast<oddity *>(user); };
+    assert_int_equal(device_that_throws([&] { yoke::map(team, 9, yoke::c_kernel{{fail, fail}, oddity{5}}); }), 5);
+    assert_true(is_refused(YOKE_E_ARGUMENT, "is NULL", [&] { yoke::map(team, 9, yoke::c_kernel{{}, 0}); }));
+
+    oddity cancellation{6};
+    auto options = yoke::defaults<yoke_map_options>();
+    options.progress = [](size_t, size_t, void *context) -> int { throw *static_cast<oddity *>(context); };
+    options.progress_context = &cancellation;
+    const auto idle = [](const yoke_chunk &) {};
+    assert_int_equal(device_that_throws([&] { yoke::map(team, 9, options, idle); }), 6);
+    options.progress = [](size_t, size_t, void *) { return 8; };
+    assert_true(is_refused(YOKE_E_CANCELLED, "cancelled", [&] { yoke::map(team, 9, options, idle); }));
+}
+
 void c_kernels_take_tables_halos_and_accumulators(void **) {
     const yoke::team team(suite_devices());
     const uint32_t table[] = {5, 6, 7};
@@ -160,6 +176,18 @@ void arrays_holds_and_entries_end_with_their_scope(void **) {
     assert_int_equal(yoke_leave(left), YOKE_E_STATE);
 }
 
+void an_entry_that_may_not_leave_yet_leaves_with_its_scope(void **) {
+    const yoke::team team(suite_devices());
+    const yoke_place *left = nullptr;
+    {
+        yoke::entry outer(team, 0);
+        const yoke::entry inner(team, 0);
+        left = &*outer;
+        assert_true(is_refused(YOKE_E_STATE, "leave that one first", [&] { outer.leave(); }));
+    }
+    assert_int_equal(yoke_leave(left), YOKE_E_STATE);
+}
+
 template <class Key> bool sorts_like_the_standard_library(yoke_team *team) {
     std::vector<Key> keys(10007);
     for (size_t i = 0; i < keys.size(); i++)
@@ -195,8 +223,10 @@ int cxx_group(void) {
         CASE(each_runs_a_lambda_and_brings_back_its_code_or_exception),
         CASE(a_map_gives_a_lambda_typed_pointers),
         CASE(a_map_takes_the_function_for_its_team_and_brings_back_exceptions),
+        CASE(exceptions_come_back_from_c_kernels_and_progress_functions),
         CASE(c_kernels_take_tables_halos_and_accumulators),
         CASE(arrays_holds_and_entries_end_with_their_scope),
+        CASE(an_entry_that_may_not_leave_yet_leaves_with_its_scope),
         CASE(ranges_sort_by_their_own_type),
     };
     return cmocka_run_group_tests_name("cxx", tests, nullptr, nullptr);
