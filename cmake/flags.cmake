@@ -9,7 +9,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
 set(host_warnings
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wdouble-promotion -Wformat=2 -Wundef -Wvla
-    -Wwrite-strings -Wno-missing-field-initializers)
+    -Wwrite-strings -Wno-psabi -Wno-missing-field-initializers)
 set(c_warnings -Wstrict-prototypes -Wmissing-prototypes)
 set(cuda_warnings -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(YOKE_WERROR)

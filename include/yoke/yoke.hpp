@@ -98,7 +98,9 @@ class courier {
                 function(std::forward<Arguments>(arguments)...);
                 return 0;
             } else {
-                return static_cast<int>(function(std::forward<Arguments>(arguments)...));
+                const auto code = function(std::forward<Arguments>(arguments)...);
+                /* A wide code must not be cut down to success. */
+                return static_cast<int>(code) != 0 ? static_cast<int>(code) : code != decltype(code){};
             }
         } catch (...) {
             if (!caught_.exchange(true))

@@ -11,6 +11,7 @@ typedef struct replica {
     region source; /* in the form that `normalise` gives */
     size_t filled;
     size_t borrowers;
+    bool evicted;  /* as a borrower found */
     block *memory; /* while parked, the ledger's to clear */
     LIST_ENTRY(replica) link;
 } replica;
@@ -109,13 +110,21 @@ static loan offer(replica *r, region wanted, const loan_request *request, size_t
     return usable ? terms : (loan){0};
 }
 
-/* Takes the replica that has the most of the range, and forgets those that turn out to have been evicted. */
+static void forget_evicted(yoke_held *held, const device *d) {
+    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
+        next = LIST_NEXT(r, link);
+        if (r->evicted || (r->device == d && r->borrowers == 0 && ledger_was_evicted(&r->memory)))
+            discard(r);
+    }
+}
+
+/* Takes the replica that has the most of the range, passing over those that turn out to have been evicted. */
 static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
     for (;;) {
         loan best = {0};
         size_t best_offset = 0, offset = 0;
         for (replica *r = LIST_FIRST(&held->replicas); r; r = LIST_NEXT(r, link)) {
-            const loan terms = r->device == d ? offer(r, wanted, request, &offset) : (loan){0};
+            const loan terms = r->device == d && !r->evicted ? offer(r, wanted, request, &offset) : (loan){0};
             if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity)) {
                 best = terms;
                 best_offset = offset;
@@ -127,15 +136,7 @@ static loan borrow_existing(yoke_held *held, const device *d, region wanted, con
             best.data = best.replica->memory->data + best_offset;
             return best;
         }
-        discard(best.replica);
-    }
-}
-
-static void forget_evicted(yoke_held *held, const device *d) {
-    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
-        next = LIST_NEXT(r, link);
-        if (r->device == d && r->borrowers == 0 && ledger_was_evicted(&r->memory))
-            discard(r);
+        best.replica->evicted = true;
     }
 }
 

@@ -126,8 +126,10 @@
     SYRK(prefix##herk, BLAS_HERK, kind, void, Real, &)                                                                 \
     SYR2K(prefix##her2k, BLAS_HER2K, kind, void, const void *, , Real, &)
 
+// NOLINTBEGIN(readability-non-const-parameter): the outputs are written, after a trip as const pointers
 EVERY_TYPES_ROUTINES(s, BLAS_FLOAT, float, float, &)
 EVERY_TYPES_ROUTINES(d, BLAS_DOUBLE, double, double, &)
+// NOLINTEND(readability-non-const-parameter)
 EVERY_TYPES_ROUTINES(c, BLAS_COMPLEX, void, const void *, )
 EVERY_TYPES_ROUTINES(z, BLAS_DOUBLE_COMPLEX, void, const void *, )
 HERMITIAN_ROUTINES(c, BLAS_COMPLEX, float)

@@ -30,8 +30,10 @@ workshop *workshop_of(yoke_team *team, failure *why) {
     if (team->workshop)
         return team->workshop;
     workshop *const w = failure_calloc(1, sizeof *w + (size_t)team->device_count * sizeof *w->engines, why);
-    if (w && attachment_add(&w->attachment, &kind, team, why))
-        return team->workshop = w;
+    if (w && attachment_add(&w->attachment, &kind, team, why)) {
+        team->workshop = w;
+        return w;
+    }
     free(w);
     return NULL;
 }

@@ -58,8 +58,9 @@ static int32_t send_pattern(probe *p, failure *why) {
     uint32_t random = 1;
     for (size_t i = 0; i < PROBE_BYTES; i++)
         p->sent[i] = (char)((random = random * 1664525 + 1013904223) >> 24);
-    if (!send_round(p, 1, &intact, why) || !send_round(p, 1, &intact, why) || !send_round(p, PROBE_ROWS, &intact, why))
-        return 0;
+    for (int round = 0; round < 3; round++)
+        if (!send_round(p, round < 2 ? 1 : PROBE_ROWS, &intact, why))
+            return 0;
     return intact ? YOKE_LINK_PROVED : YOKE_LINK_BROKEN;
 }
 

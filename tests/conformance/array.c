@@ -36,7 +36,7 @@ TEST(any_range_is_written_and_read_from_any_place) {
         memcpy(model + first * item, fresh, items * item);
         assert_ok(yoke_array_write(array, first, items, suite_place(team, trial % RESIDENCES, fresh, items * item)));
         const size_t skipped = random_below(first + 1), rest = (count - skipped) * item;
-        void *const to = suite_place(team, trial / 3, fixture_zeros(rest), rest);
+        void *const to = suite_place(team, (residence)(trial / 3), fixture_zeros(rest), rest);
         assert_ok(yoke_array_read(array, skipped, count - skipped, to));
         assert_true(memcmp(suite_fetch(team, to, rest), model + skipped * item, rest) == 0);
     }

@@ -58,7 +58,7 @@ TEST(gpus_that_stall_leave_room_in_the_rings) {
     const yoke_operand x = yoke_inout(fixture_zeros((size_t)CHUNK * CHUNKS), 4);
     for (size_t trial = 0; trial < 4; trial++) {
         stall s = {.at = 3 + 2 * trial};
-        yoke_team *const team = team_of(2 + trial % 2, 0);
+        yoke_team *const team = team_of(2 + (int)trial % 2, 0);
         assert_ok(yoke_map(team, &(yoke_kernel){launch_and_stall}, &s, (size_t)CHUNK / 4 * CHUNKS, &x, 1, &options));
         assert_true(s.others_since >= 8);
         fixture_close_teams();

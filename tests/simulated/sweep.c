@@ -146,8 +146,8 @@ static bool play_with_failure(script s, const char *function, size_t nth, CUresu
 }
 
 static size_t next_after(size_t nth) {
-#ifdef __SANITIZE_THREAD__
-    return nth + 1 + nth / 2; /* it is thirty times slower, so it takes a sample */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+    return nth + 1 + nth / 2; /* a sanitizer is many times slower, so it takes a sample */
 #else
     return nth + 1;
 #endif

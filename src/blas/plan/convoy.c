@@ -73,7 +73,7 @@ static void compute_all(const convoy *c) {
     }
 }
 
-static void move_bytes(const convoy *c, step_kind kind, char *to, char *from, size_t bytes) {
+static void move_bytes(const convoy *c, step_kind kind, char *to, const char *from, size_t bytes) {
     if (bytes > 0)
         c->sink->take(c->sink, &(step){kind, .block = {to, from, bytes, 1, bytes, bytes}, .home = c->trays->home});
 }

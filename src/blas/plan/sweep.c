@@ -34,7 +34,8 @@ static size_t square_root(size_t n) {
 /* Of the blocks that are about square, the one with which the inputs cross least often. */
 static void choose_block(sweep *s, size_t area, size_t longest) {
     const size_t m = s->task->call.size[BLAS_M], n = s->task->call.size[BLAS_N];
-    const size_t side = size_min(size_max(square_root(area), area / n), longest), stacks = size_divide_up(m, side);
+    const size_t side = size_max(size_min(size_max(square_root(area), area / n), longest), 1),
+                 stacks = size_divide_up(m, side);
     double least = 0;
     for (size_t tried = stacks; tried >= size_max(stacks - 1, 1); tried--) {
         const size_t rows = size_divide_up(m, tried);
@@ -65,11 +66,10 @@ static void divide_space(sweep *s) {
     /* The strips should take a little longer to compute than to leave. */
     const size_t balanced = pace_terms_per_element(call->type) * 4 / 3;
     s->stays = s->block[BLAS_M] <= s->block[BLAS_N] ? BLAS_A : BLAS_B;
-    const size_t panel_room = elements_in(s->panel.bytes, call->type) / s->block[s->stays];
-    s->tail = size_min(size_min(call->size[BLAS_K], balanced),
-                       size_min(panel_room, elements_in(s->ring.bytes / 3, call->type) /
-                                                size_min(s->block[!s->stays], 4 * thickness)));
-    s->tail = size_max(s->tail, 1);
+    const size_t across = size_max(s->block[s->stays], 1), strip = size_min(s->block[!s->stays], 4 * thickness);
+    const size_t room = size_min(elements_in(s->panel.bytes, call->type) / across,
+                                 elements_in(s->ring.bytes / 3, call->type) / size_max(strip, 1));
+    s->tail = size_max(size_min(size_min(call->size[BLAS_K], balanced), room), 1);
 }
 
 /* The widest that a piece of the ring can be, if each unit of it has `elements`. */
