@@ -5,6 +5,8 @@ foreach(script ${scripts})
   add_test(NAME product-${name} COMMAND Python3::Interpreter -B ${script})
   set_tests_properties(product-${name} PROPERTIES TIMEOUT 300 LABELS product ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+# The longest starts first.
+set_tests_properties(product-drop_in_suites PROPERTIES COST 100 TIMEOUT 600)
 
 if(YOKE_HAS_CUDA)
   # The benchmarks, with a stand-in for their loader.
