@@ -38,6 +38,7 @@ add_subdirectory(src/preload)
 add_subdirectory(src/cli)
 # CMake pads a run path that it will rewrite on installing with a colon, and an empty entry means the current folder.
 set_target_properties(yoke_command yoke_bench PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+include(cmake/package.cmake)
 if(YOKE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,7 +6,7 @@ export CMAKE_GENERATOR ?= Ninja
 
 configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE $(1) $(CMAKE_FLAGS)
 
-.PHONY: all run test install lint clean
+.PHONY: all run test install package lint clean
 
 all:
 	@scripts/packages.sh build
@@ -17,13 +17,17 @@ run: all
 	"$(BUILD)/bin/gaussian"
 
 test:
-	@scripts/packages.sh build test
+	@scripts/packages.sh build test package
 	$(call configure,-DYOKE_TESTS=ON)
 	cmake --build "$(BUILD)" $(if $(TARGETS),--target $(TARGETS))
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc) $(CTEST_FLAGS)
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+package: all
+	@scripts/packages.sh package
+	cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)"
 
 lint:
 	@scripts/packages.sh build test lint

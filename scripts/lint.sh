@@ -11,6 +11,7 @@ files() {
 files '*.c' '*.h' '*.cu' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 flake8
+scripts/layers.sh
 
 # A file that is built several ways is linted once, the first way. nvcc's own warnings cover the .cu files.
 mkdir -p "$build/lint"

@@ -24,6 +24,8 @@ test  openmpi-bin      command -v mpirun.openmpi
 test  libopenmpi-dev   pkg-config ompi
 test  mpich            command -v mpirun.mpich
 test  libmpich-dev     pkg-config mpich
+package dpkg-dev        command -v dpkg-shlibdeps
+package file            command -v file
 lint  git              command -v git
 lint  clang-format     command -v clang-format
 lint  clang-tidy       command -v clang-tidy

@@ -35,9 +35,9 @@ set_target_properties(yoke_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 add_library(yoke SHARED)
 add_library(yoke::yoke ALIAS yoke)
 target_link_libraries(yoke PRIVATE yoke_objects)
-target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Workers may still be asleep in this code when a program unloads it.
-target_link_options(yoke PRIVATE LINKER:-z,nodelete)
+target_link_options(yoke PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/yoke.map)
 set_target_properties(yoke PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")
 
 # The sanitizers' builds run on the simulator, which has a stand-in for the module.
@@ -49,6 +49,6 @@ file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_I
 string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/yoke.pc.in yoke.pc @ONLY)
 
-install(TARGETS yoke)
+install(TARGETS yoke EXPORT yoke)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/yoke TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/yoke.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -6,6 +6,7 @@ folder that holds copies of Debian's blas/ and lapack/, for a machine without th
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import unittest
@@ -128,6 +129,25 @@ class ReferenceLapack(Tester):
 
 
 @needs_cuda
+class Languages(DropInTest):
+    """These skip where the language is not installed, as in CI."""
+
+    def assert_prints(self, wanted, *command):
+        for env in teams():
+            result = self.run_reported(*command, env=env)
+            self.assertEqual(result.stdout.split(), wanted)
+            self.assertGreater(counts_in(result.stderr)["dgemm"][0], 0)
+
+    @unittest.skipUnless(shutil.which("octave-cli"), "there is no Octave")
+    def test_octave(self):
+        self.assert_prints(["19", "43", "22", "50"], "octave-cli", "--eval", 'printf("%g ", [1 2; 3 4] * [5 6; 7 8])')
+
+    @unittest.skipUnless(shutil.which("Rscript"), "there is no R")
+    def test_r(self):
+        self.assert_prints(["19", "43", "22", "50"], "Rscript", "-e",
+                           "cat(matrix(c(1, 3, 2, 4), 2) %*% matrix(c(5, 7, 6, 8), 2))")
+
+
 class Wheels(DropInTest):
     @classmethod
     def setUpClass(cls):

@@ -23,11 +23,41 @@ class Installed(ProductTest):
         result = self.run_program("./gaussian", "in", "out", env={"LD_LIBRARY_PATH": str(prefix / "lib")})
         self.assertIn("1000 floats", result.stdout)
 
+    def build_with_cmake(self, finding, *options):
+        (self.folder / "CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.25)\nproject(user C)\n{finding}\n"
+            f'add_executable(gaussian "{SOURCE}/examples/gaussian.c")\n'
+            "target_link_libraries(gaussian PRIVATE yoke::yoke m)\n")
+        self.run_program("cmake", "-S", ".", "-B", "out", "-G", "Ninja", *options)
+        self.run_program("cmake", "--build", "out", "--target", "gaussian")
+        (self.folder / "in").write_bytes(bytes(4000))
+        self.assertIn("1000 floats", self.run_program("out/gaussian", "in", "result").stdout)
+
+    def test_cmake_finds_a_moved_installation(self):
+        self.run_program("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved")
+        self.build_with_cmake("find_package(yoke 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    @unittest.skipUnless((SOURCE / ".git").is_dir() and shutil.which("git"), "the source is not a git repository")
+    def test_cmake_fetches_and_builds_it(self):
+        commit = self.run_program("git", "-C", SOURCE, "rev-parse", "HEAD").stdout.strip()
+        self.build_with_cmake(f'include(FetchContent)\nFetchContent_Declare(yoke GIT_REPOSITORY "file://{SOURCE}" '
+                              f"GIT_TAG {commit})\nFetchContent_MakeAvailable(yoke)", "-DYOKE_CUDA=OFF")
+
+    @unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "there are no packaging tools")
+    def test_the_debian_package_holds_a_working_installation(self):
+        self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        package, = self.folder.glob("yoke_*.deb")
+        self.assertIn("libhwloc", self.run_program("dpkg-deb", "--field", package, "Depends").stdout)
+        self.run_program("dpkg-deb", "--extract", package, "root")
+        self.assertIn("No GPU is in use", self.run_program("root/usr/bin/yoke", "devices").stdout)
+        self.build_with_cmake("find_package(yoke REQUIRED)", f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr")
+
     def test_the_library_exports_only_its_own_names_and_links_nothing_from_nvidia(self):
         library = BUILD / "lib/libyoke.so"
         names = self.run_program("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.split()
-        self.assertIn("yoke_map", names)
-        self.assertEqual([name for name in names if not name.startswith("yoke_")], [])
+        self.assertIn("yoke_map@@YOKE_0.1", names)
+        self.assertEqual([name for name in names if not name.startswith(("yoke_", "YOKE_0"))], [])
         for program in library, YOKE:
             self.assertNotRegex(self.run_program("readelf", "-d", program).stdout, r"lib(cu|nv)")
 
