@@ -5,7 +5,9 @@ set -eu
 build=$1
 
 files() {
-    git ls-files --cached --others --exclude-standard -z -- "$@"
+    for pattern in "$@"; do
+        find .ci examples include scripts src tests -type f -path "$pattern" -print0
+    done
 }
 
 files '*.c' '*.h' '*.cu' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
