@@ -1,8 +1,7 @@
 /* What the CPU's library is handed. */
 #include "backend/cpu/blas.h"
+#include "base/fortran.h"
 #include "support/support.h"
-
-typedef const void *ref;
 
 static int64_t wide[6];
 static int32_t narrow[6];

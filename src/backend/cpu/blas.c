@@ -1,21 +1,12 @@
 #include "backend/cpu/blas.h"
 
 #include "base/arithmetic.h"
+#include "base/fortran.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "integers are passed little end first");
-
-/* Every BLAS has the Fortran names. They take all by address, and then the length of each letter. */
-typedef const void *ref;
-typedef void gemm_fn(ref, ref, ref, ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t, size_t);
-typedef void gemv_fn(ref, ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t);
-typedef void symm_fn(ref, ref, ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t, size_t);
-typedef void syrk_fn(ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t, size_t);
-typedef void trmm_fn(ref, ref, ref, ref, ref, ref, ref, ref, ref, void *, ref, size_t, size_t, size_t, size_t);
 
 static bool fill(cpu_blas *library, void *handle, const char *name, failure *why) {
     for (blas_routine routine = 0; routine < BLAS_ROUTINES; routine++)
@@ -34,7 +25,7 @@ static bool fill(cpu_blas *library, void *handle, const char *name, failure *why
 }
 
 bool cpu_blas_open(cpu_blas *library, const char *name, failure *why) {
-    static const char *const usual[] = {"libopenblas.so.0", "libflexiblas.so.3", "libblas.so.3"};
+    static const char *const usual[] = {FORTRAN_USUAL_LIBRARIES};
     for (size_t i = 0; i < (*name ? 1 : COUNT_OF(usual)); i++) {
         const char *const tried = *name ? name : usual[i];
         void *const handle = dlopen(tried, RTLD_NOW | RTLD_LOCAL);
@@ -54,13 +45,13 @@ bool cpu_blas_can_run(const blas_call *call) {
     return all_bits <= INT32_MAX;
 }
 
-/* The sizes fit 32 bits. They are stored in 64, little end first, so a library of either width reads them alike. */
 void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
     void (*const routine)(void) = library->routines[call->routine][call->type];
     const blas_native alpha = blas_to_native(call->alpha, call->type), beta = blas_to_native(call->beta, call->type);
-    const int64_t m = (int64_t)call->size[BLAS_M], n = (int64_t)call->size[BLAS_N], k = (int64_t)call->size[BLAS_K];
-    const int64_t lda = (int64_t)call->matrix[BLAS_A].ld, ldb = (int64_t)call->matrix[BLAS_B].ld;
-    const int64_t ldc = (int64_t)call->matrix[BLAS_C].ld, one = 1;
+    const fortran_int m = (fortran_int)call->size[BLAS_M], n = (fortran_int)call->size[BLAS_N],
+                      k = (fortran_int)call->size[BLAS_K];
+    const fortran_int lda = (fortran_int)call->matrix[BLAS_A].ld, ldb = (fortran_int)call->matrix[BLAS_B].ld;
+    const fortran_int ldc = (fortran_int)call->matrix[BLAS_C].ld, one = 1;
     const char *const a = call->matrix[BLAS_A].data, *const b = call->matrix[BLAS_B].data, *const trans = call->trans;
     char *const c = call->matrix[BLAS_C].data;
     switch (call->routine) {

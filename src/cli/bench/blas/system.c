@@ -1,27 +1,23 @@
 #include "cli/bench/blas/system.h"
 
 #include "base/arithmetic.h"
+#include "base/fortran.h"
 #include "cli/console.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Fortran takes everything by address, and then the length of each string. */
-typedef const void *in;
-typedef void gemm_fn(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
-typedef void gemv_fn(in, in, in, in, in, in, in, in, in, void *, in, size_t);
-typedef void symm_fn(in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
-typedef void syrk_fn(in, in, in, in, in, in, in, in, void *, in, size_t, size_t);
-typedef void trmm_fn(in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t, size_t, size_t);
-
 /* It is never closed, since it may have threads. */
 static void *open_library(void) {
+    static const char *const usual[] = {FORTRAN_USUAL_LIBRARIES};
     const char *const chosen = getenv("YOKE_BLAS_LIBRARY");
     if (chosen && *chosen)
         return dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
-    void *const openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-    return openblas ? openblas : dlopen("libblas.so.3", RTLD_NOW | RTLD_LOCAL);
+    void *library = NULL;
+    for (size_t i = 0; !library && i < COUNT_OF(usual); i++)
+        library = dlopen(usual[i], RTLD_NOW | RTLD_LOCAL);
+    return library;
 }
 
 system_routine *system_find(const task *p) {
@@ -39,18 +35,18 @@ system_routine *system_find(const task *p) {
     return routine;
 }
 
-static void run_gemms(gemm_fn *gemm, const task *p, const int32_t *m, const int32_t *n, const int32_t *k) {
+static void run_gemms(gemm_fn *gemm, const task *p, const fortran_int *m, const fortran_int *n, const fortran_int *k) {
     static const float floats[] = {0, 1};
     static const double pairs[][2] = {{0, 0}, {1, 0}};
-    const in alpha = p->type == TASK_FLOAT ? (in)&floats[1] : pairs[1];
-    const in beta = p->type == TASK_FLOAT ? (in)&floats[p->adds] : pairs[p->adds];
+    const ref alpha = p->type == TASK_FLOAT ? (ref)&floats[1] : pairs[1];
+    const ref beta = p->type == TASK_FLOAT ? (ref)&floats[p->adds] : pairs[p->adds];
     for (size_t i = 0; i < p->count; i++)
         gemm("N", "N", m, n, k, alpha, p->a + i * task_a_bytes(p), m, p->b + i * task_b_bytes(p), k, beta,
              p->c + i * task_c_bytes(p), m, 1, 1);
 }
 
 void system_run(system_routine *routine, const task *p) {
-    const int32_t m = (int32_t)p->m, n = (int32_t)p->n, k = (int32_t)p->k, step = 1;
+    const fortran_int m = (fortran_int)p->m, n = (fortran_int)p->n, k = (fortran_int)p->k, step = 1;
     const double alpha = 1, beta = p->adds;
     switch (p->routine) {
     case TASK_GEMM:
