@@ -8,8 +8,8 @@ add_library(yoke_objects OBJECT
   team/admission.c team/attachment.c team/device.c team/drain.c team/job.c team/lane.c team/ledger.c team/location.c
   team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
-  transfer/copy.c transfer/host.c transfer/link.c transfer/pool.c transfer/port.c transfer/pump.c transfer/ring.c
-  transfer/transfer.c
+  transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
+  transfer/ring.c transfer/transfer.c
   array/array.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
   blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c

@@ -25,8 +25,8 @@ YOKE_API void yoke_free(yoke_team *team, void *memory);
  * is safe. It does not wait for a job whose callback has yet to run.
  *
  * Between two GPUs it takes the peer link if a test pattern has crossed that intact, in that direction, and otherwise
- * pipelines through the host. Memory from a pool always takes the host, since its access rules are its own. How managed
- * pages move is up to the driver alone.
+ * pipelines through the host. Memory from a pool always takes the host, since its access rules are its own. Managed
+ * pages may be on any GPU, so they take the host if the copying GPU has a link that is off or failed its test.
  *
  * yoke enables peer access for the links that it proves, and leaves it enabled, so a later cudaDeviceEnablePeerAccess
  * returns "already enabled". It never disables access that the program enabled. */

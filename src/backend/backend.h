@@ -37,7 +37,8 @@ typedef struct processor {
     int32_t ordinal;   /* -1 for the CPU */
     uint64_t identity; /* of a GPU's context; no other in the life of the process has the same */
     size_t memory_total;
-    char label[16]; /* "GPU 0", for messages */
+    bool pages_on_demand; /* managed pages go to whoever touches them, and the CPU may do so at any time */
+    char label[16];       /* "GPU 0", for messages */
     char name[128], uuid[BACKEND_UUID_SIZE], bus_id[BACKEND_BUS_ID_SIZE];
 } processor;
 

@@ -72,10 +72,10 @@ bool location_find(yoke_team *team, region range, const char *name, location *fo
     if (on_gpu && span > seen.bytes_left)
         return refuse_overrun(name, span, seen.bytes_left, why);
 
+    const bool unlinked = seen.kind == MEMORY_MANAGED ? !owner : owner && seen.context != owner->processor->identity;
     /* The driver refuses to copy a range that is only partly pinned, so that is staged like pageable memory. */
     if (team_has_gpus(team) && span <= seen.bytes_left)
-        *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner,
-                            owner && seen.context != owner->processor->identity};
+        *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner, unlinked};
     return check_own_block(team, start, span, name, found, why);
 }
 

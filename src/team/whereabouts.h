@@ -7,7 +7,8 @@
 typedef struct location {
     memory_kind kind;      /* to a CPU team, all that it can reach is pageable */
     struct device *device; /* for device and managed memory, a device on its GPU; otherwise NULL */
-    bool unlinked;         /* device memory that peer access does not govern, such as a pool's */
+    /* No link's verdict speaks for it: it is a pool's, or managed memory from a GPU outside the team. */
+    bool unlinked;
 } location;
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "transfer/host.h"
 #include "transfer/link.h"
+#include "transfer/managed.h"
 #include "transfer/port.h"
 
 #include <yoke/memory.h>
@@ -42,19 +43,22 @@ static bool is_better_packed(const transfer *t) {
 }
 
 /* Fills in the ticket's request and ports, and says which way it should go. */
-static bool plan(transfer *t, yoke_team *team, const transfer_request *request, transfer_route *route, failure *why) {
-    t->request = *request;
-    t->request.block = block_flatten(request->block);
+static bool plan(transfer *t, yoke_team *team, const transfer_request *given, transfer_route *route, failure *why) {
+    transfer_request *const request = &t->request;
+    *request = *given;
+    request->block = block_flatten(given->block);
     t->source = t->target = NULL;
     *route = block_bytes(&request->block) == 0 ? ROUTE_NONE : ROUTE_HOST;
-    if (*route == ROUTE_NONE || (!request->from.device && !request->to.device))
+    if (*route == ROUTE_NONE)
+        return true;
+    managed_reroute(team, request);
+    if (!request->from.device && !request->to.device)
         return true;
     if ((request->from.device && !(t->source = port_of(team, request->from.device, why))) ||
         (request->to.device && !(t->target = port_of(team, request->to.device, why))))
         return false;
-    /* Any GPU can reach managed memory, so the end with plain device memory decides. */
-    t->port = t->source && (!t->target || request->from.kind == MEMORY_DEVICE) ? t->source : t->target;
-    *route = choose_route(team, &t->request);
+    t->port = transfer_mover(request) == request->from.device ? t->source : t->target;
+    *route = choose_route(team, request);
     if (*route == ROUTE_DIRECT && is_better_packed(t) && pool_prepare(t->port->pool, t, NULL))
         *route = ROUTE_STAGED;
     return *route != ROUTE_PEER || port_prepare_peer(t->source, request->to.device, why);

@@ -20,6 +20,12 @@ typedef struct transfer_request {
     bool tests_link; /* it takes the peer link, proved or not */
 } transfer_request;
 
+/* The device that queues a request with a GPU at one end or both. Any GPU can reach managed memory, so the end with
+ * plain device memory decides. */
+static inline device *transfer_mover(const transfer_request *r) {
+    return r->from.device && (!r->to.device || r->from.kind == MEMORY_DEVICE) ? r->from.device : r->to.device;
+}
+
 typedef enum transfer_route {
     ROUTE_NONE,
     ROUTE_HOST,

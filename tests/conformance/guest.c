@@ -134,6 +134,7 @@ TEST(the_programs_own_device_pool_and_managed_memory_work) {
     check_memory(team, (void *)plain);
     check_memory(team, (void *)pooled);
     check_memory(team, (void *)managed);
+    check_memory(suite_team((yoke_options){.flags = YOKE_NO_PEER}), (void *)managed);
     check_memory(fixture_team((yoke_options){.devices = "cpu"}), (void *)managed);
     assert_refused(yoke_copy(team, fixture_zeros(BYTES), (char *)plain + 8, BYTES), YOKE_E_ARGUMENT, "allocation ends");
     assert_refused(yoke_copy(team, (char *)managed + 8, fixture_zeros(BYTES), BYTES), YOKE_E_ARGUMENT,

@@ -86,6 +86,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     const sim_gpu *const gpu = &sim.contexts[device].gpu;
     if (attribute == CU_DEVICE_ATTRIBUTE_MAX_PITCH)
         *value = (int)gpu->most_pitch;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
+        *value = !gpu->fixed_pages;
     else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
         *value = (int)gpu->mode;
     else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)

@@ -90,6 +90,7 @@ typedef struct allocation {
     size_t bytes;
     char *backing;
     bool from_pool;
+    int holder; /* the GPU that has its pages, if it is managed */
     struct allocation *next;
 } allocation;
 

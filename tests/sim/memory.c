@@ -27,7 +27,7 @@ static size_t larger(size_t a, size_t b) {
 static void record(space where, uintptr_t address, void *backing, size_t bytes) {
     struct CUctx_st *const c = context_current();
     allocation *const a = malloc(sizeof *a);
-    *a = (allocation){where, c, address, bytes, backing, false, allocations};
+    *a = (allocation){where, c, address, bytes, backing, false, c->ordinal, allocations};
     allocations = a;
     c->usage.allocations++;
     c->usage.device_bytes += where == SPACE_DEVICE ? bytes : 0;
@@ -112,6 +112,13 @@ CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     (void)flags;
     return allocate_for_device(SPACE_MANAGED, bytes, pointer);
+}
+
+void sim_move_pages(CUdeviceptr managed, int gpu) {
+    LOCKED;
+    for (allocation *a = allocations; a; a = a->next)
+        if (a->address == managed)
+            a->holder = gpu;
 }
 
 /* Only what sets a pool's memory apart is simulated: it has no context, and peer access does not reach it. */

@@ -28,6 +28,7 @@ typedef struct sim_gpu {
     bool taken;            /* by another process */
     size_t most_pitch;     /* of a 2D copy */
     bool fussy_pitch;      /* 2D copies within the GPU are refused */
+    bool fixed_pages;      /* it says that it has no concurrent access to managed memory */
     int most_peers;        /* that it can have access to; 0 for no limit */
     bool faults_all_gpus;  /* a kernel fault here ruins every context */
     int capability;        /* 90 is compute capability 9.0 */
@@ -45,6 +46,10 @@ sim_gpu *sim_configure(int gpu);
 enum { SIM_WORKS = '+', SIM_NO_LINK = '-', SIM_DROPS = 'd', SIM_CORRUPTS = 'c', SIM_HANGS = 'h' };
 void sim_wire(const char *map);
 bool sim_has_peer_access(int from, int to);
+
+/* Managed pages start on the GPU that allocated them, and this moves them, as another GPU's kernel would. A copy that
+ * a different GPU queues then crosses the link between the two, if one is promised, with or without peer access. */
+void sim_move_pages(CUdeviceptr managed, int gpu);
 
 /* What cuInit returns. */
 void sim_set_init_result(CUresult result);

@@ -35,7 +35,11 @@ static const allocation *check_end(region where, const struct CUctx_st *owner) {
 }
 
 static int place_of(const allocation *a) {
-    return a->space == SPACE_DEVICE ? a->context->ordinal : SIM_HOST;
+    return a->space == SPACE_DEVICE ? a->context->ordinal : a->space == SPACE_MANAGED ? a->holder : SIM_HOST;
+}
+
+static char link_for_pages(int from, int to) {
+    return (char)(from == to || sim.contexts[from].links[to] == SIM_NO_LINK ? SIM_WORKS : sim.contexts[from].links[to]);
 }
 
 /* The target is on the stream's GPU or the host, unless there is a `peer`. */
@@ -61,6 +65,10 @@ static CUresult queue_copy(region to, region from, CUstream stream, const struct
     /* Peer copies into a pool have been seen to write nothing. */
     if (peer)
         copy->link = (char)(source->from_pool || target->from_pool ? SIM_DROPS : stream->context->links[peer->ordinal]);
+    if (source->space == SPACE_MANAGED)
+        copy->link = link_for_pages(source->holder, stream->context->ordinal);
+    if (target->space == SPACE_MANAGED && copy->link == SIM_WORKS)
+        copy->link = link_for_pages(stream->context->ordinal, target->holder);
     stream->context->held |= copy->link == SIM_HANGS;
     copy->base.guards_source = source->space >= SPACE_PINNED && !queue_touches(from, true);
     if (copy->base.guards_source)

@@ -166,6 +166,83 @@ TEST(the_programs_plain_memory_takes_the_link_and_a_pools_does_not) {
     assert_ok(yoke_leave(place));
 }
 
+static CUdeviceptr managed_on(int gpu, int holder) {
+    CUcontext context;
+    CUdeviceptr managed;
+    cuDevicePrimaryCtxRetain(&context, gpu);
+    cuCtxPushCurrent(context);
+    assert_int_equal(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL), CUDA_SUCCESS);
+    cuCtxPopCurrent(&context);
+    sim_move_pages(managed, holder);
+    return managed;
+}
+
+static void free_managed(CUdeviceptr managed, int gpu) {
+    CUcontext context;
+    cuDevicePrimaryCtxRetain(&context, gpu);
+    cuCtxPushCurrent(context);
+    cuMemFree(managed);
+    cuCtxPopCurrent(&context);
+    cuDevicePrimaryCtxRelease(gpu);
+    cuDevicePrimaryCtxRelease(gpu);
+}
+
+/* From managed memory to every other kind, and back. */
+static void check_managed(yoke_team *team, int gpu, int holder) {
+    const CUdeviceptr address = managed_on(gpu, holder), second = managed_on(holder, gpu);
+    char *const managed = (char *)address;
+    void *const others[] = {yoke_alloc(team, 0, BYTES), yoke_alloc(team, yoke_device_count(team) - 1, BYTES),
+                            yoke_alloc_pinned(team, BYTES), fixture_zeros(BYTES), (void *)second};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        const char *const data = fixture_noise(BYTES);
+        memcpy(managed, data, BYTES);
+        assert_ok(yoke_copy(team, others[i], managed, BYTES));
+        memset(managed, 0, BYTES);
+        assert_ok(yoke_copy(team, managed, others[i], BYTES));
+        assert_true(memcmp(managed, data, BYTES) == 0);
+    }
+    free_managed(address, gpu);
+    free_managed(second, holder);
+}
+
+TEST(managed_memory_arrives_wherever_its_pages_are) {
+    static const char *const machines[] = {"+++,+++,+++", "---,---,---", "+d+,+++,+++", "+++,+++,c++", "ddd,ddd,ddd"};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        yoke_team *const team = team_on(3, machines[i], 0);
+        for (int pair = 0; pair < 9; pair++)
+            check_managed(team, pair / 3, pair % 3);
+        fixture_close_teams();
+    }
+}
+
+TEST(managed_memory_avoids_links_that_are_off_or_outside_the_team) {
+    yoke_team *const both = team_on(2, "+h,h+", YOKE_NO_PEER);
+    check_managed(both, 0, 1);
+    check_managed(fixture_team((yoke_options){.devices = "0"}), 1, 1);
+    assert_int_equal(sim_traffic(0, 1) + sim_traffic(1, 0), 0);
+}
+
+TEST(managed_memory_takes_proved_links) {
+    yoke_team *const team = team_on(2, "", 0);
+    const CUdeviceptr managed = managed_on(0, 0);
+    void *const block = yoke_alloc(team, 1, BYTES);
+    assert_true(copy_takes_link(team, block, 1, (void *)managed, 0));
+    assert_true(copy_takes_link(team, (void *)managed, 0, block, 1));
+    free_managed(managed, 0);
+}
+
+TEST(managed_pages_that_cannot_move_are_sent_by_their_own_gpu) {
+    sim_reset(2);
+    sim_wire("+d,d+");
+    sim_configure(0)->fixed_pages = sim_configure(1)->fixed_pages = true;
+    yoke_team *const team = fixture_team((yoke_options){0});
+    const CUdeviceptr managed = managed_on(0, 0);
+    void *const block = yoke_alloc(team, 1, BYTES);
+    assert_false(copy_takes_link(team, block, 1, (void *)managed, 0));
+    assert_false(copy_takes_link(team, (void *)managed, 0, block, 1));
+    free_managed(managed, 0);
+}
+
 static size_t traffic_between_gpus(int gpus) {
     size_t bytes = 0;
     for (int i = 0; i < gpus * gpus; i++)
@@ -223,6 +300,10 @@ int main(void) {
         CASE(a_full_device_stages_and_tests_the_link_later),
         CASE(the_programs_own_access_is_left_as_it_was),
         CASE(the_programs_plain_memory_takes_the_link_and_a_pools_does_not),
+        CASE(managed_memory_arrives_wherever_its_pages_are),
+        CASE(managed_memory_avoids_links_that_are_off_or_outside_the_team),
+        CASE(managed_memory_takes_proved_links),
+        CASE(managed_pages_that_cannot_move_are_sent_by_their_own_gpu),
         CASE(an_exchange_moves_exactly_the_halo_bytes_and_none_through_the_host),
         CASE(all_links_of_an_exchange_run_at_once),
     };

@@ -97,7 +97,7 @@ bool context_leave(context_visit *visit, CUresult result, const char *action, fa
 
 static bool describe(context *c, int *compute_mode, failure *why) {
     processor *const p = &c->base;
-    int pitch = 0;
+    int pitch = 0, on_demand = 0;
     CUresult result = cu.DeviceGet(&c->device, p->ordinal);
     if (result == CUDA_SUCCESS)
         result = cu.DeviceGetName(p->name, (int)sizeof p->name, c->device);
@@ -107,7 +107,10 @@ static bool describe(context *c, int *compute_mode, failure *why) {
         result = cu.DeviceGetAttribute(&pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH, c->device);
     if (result == CUDA_SUCCESS)
         result = cu.DeviceGetAttribute(compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, c->device);
+    if (result == CUDA_SUCCESS)
+        result = cu.DeviceGetAttribute(&on_demand, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, c->device);
     c->most_pitch = (size_t)pitch;
+    p->pages_on_demand = on_demand != 0;
     return report(c, result, "read its properties", why) && gpu_bus_id(p->ordinal, p->bus_id, why) &&
            gpu_uuid(p->ordinal, p->uuid, why);
 }

@@ -1,0 +1,40 @@
+#include "transfer/managed.h"
+
+#include "transfer/link.h"
+
+#include <yoke/memory.h>
+
+/* Where the driver promises no link, it takes the host by itself. */
+static bool is_harmless(int32_t link) {
+    return link == YOKE_LINK_LOCAL || link == YOKE_LINK_PROVED || link == YOKE_LINK_NONE;
+}
+
+/* Pages cross in both directions, whichever way the copy goes. */
+static bool has_harmless_links(yoke_team *team, device *d) {
+    for (device *other = team->devices; other < team->devices + team->device_count; other++)
+        if (!is_harmless(link_state(team, other, d, NULL)) || !is_harmless(link_state(team, d, other, NULL)))
+            return false;
+    return true;
+}
+
+static bool is_foreign(location end) {
+    return end.kind == MEMORY_MANAGED && end.unlinked;
+}
+
+/* The CPU's touch brings a page to the host from wherever it is. Where the CPU may not touch pages while a GPU works,
+ * they never move on demand either, so the GPU that allocated them sends them. */
+static location through_the_host(location end) {
+    if (end.kind != MEMORY_MANAGED)
+        return end;
+    return end.device->processor->pages_on_demand ? (location){MEMORY_PAGEABLE}
+                                                  : (location){MEMORY_DEVICE, end.device, .unlinked = true};
+}
+
+void managed_reroute(yoke_team *team, transfer_request *request) {
+    if (request->to.kind != MEMORY_MANAGED && request->from.kind != MEMORY_MANAGED)
+        return;
+    if (!is_foreign(request->to) && !is_foreign(request->from) && has_harmless_links(team, transfer_mover(request)))
+        return;
+    request->to = through_the_host(request->to);
+    request->from = through_the_host(request->from);
+}
