@@ -1,6 +1,7 @@
 #include "blas/queue.h"
 
 #include "base/arithmetic.h"
+#include "blas/partners.h"
 #include "transfer/host.h"
 #include "transfer/port.h"
 
@@ -67,11 +68,12 @@ static void copy_within_the_host(const step *s) {
 static void start(queue *q, entry *e) {
     const step *const s = &e->step;
     q->wrote |= s->kind == STEP_STORE;
+    partner_start(&e->step);
     if (s->kind == STEP_COMPUTE) {
         start_computing(q, e);
-    } else if (!is_transfer(s)) {
+    } else if (s->kind == STEP_PACK || s->kind == STEP_UNPACK) {
         copy_within_the_host(s);
-    } else {
+    } else if (is_transfer(s)) {
         const location here = location_on(q->engine->device);
         const transfer_request request = {s->block, s->kind == STEP_STORE ? *s->home : here,
                                           s->kind == STEP_STORE ? here : *s->home};
@@ -90,7 +92,9 @@ static bool is_busy_enough(const struct channel *c) {
 }
 
 static bool may_start(const queue *q, const entry *e) {
-    if (is_busy_enough(&q->channels[e->channel]) || (e->step.kind == STEP_FETCH && *e->step.landed < e->step.due))
+    const struct channel *const c = &q->channels[e->channel];
+    if (is_busy_enough(c) || !partner_may_start(&e->step) ||
+        (e->step.kind == STEP_LEND && e->place > c->ended + PARTNER_OFFERS))
         return false;
     for (size_t i = 0; i < QUEUE_CHANNELS; i++)
         if (q->channels[i].ended < e->after[i])
@@ -99,6 +103,9 @@ static bool may_start(const queue *q, const entry *e) {
 }
 
 static bool has_ended(queue *q, entry *e) {
+    /* After a failure nobody starts a step, so none will fetch or overwrite what was lent. */
+    if (e->step.kind == STEP_LEND)
+        return q->failures->decided || partner_has_lent(&e->step);
     const bool bounced = e->ticket.route == ROUTE_BOUNCED;
     if ((e->mark && device_poll(q->engine->device, e->mark, stream_of(q, e), &q->why) == EVENT_PENDING) ||
         !transfer_poll(&e->ticket, &q->why))
@@ -116,8 +123,8 @@ static bool has_ended(queue *q, entry *e) {
 static void retire(queue *q, entry *e) {
     e->over = true;
     q->channels[e->channel].ended++;
-    if (e->step.kind == STEP_LOAD && e->step.landed && q->why.status == YOKE_OK)
-        ++*e->step.landed;
+    if (e->step.kind == STEP_FETCH)
+        partner_end_fetch(&e->step);
     if (e->step.kind == STEP_COMPUTE) {
         q->backlog_count--;
         q->backlog_bytes -= bytes_of(&e->step.call);
@@ -157,11 +164,17 @@ static void advance_or_pause(queue *q, int64_t *quiet_since) {
 static void find_footprints(entry *e) {
     const step *const s = &e->step;
     const copy_block *const b = &s->block;
-    const bool computes = s->kind == STEP_COMPUTE;
-    e->written = computes ? call_region(&s->call, BLAS_C) : (region){(uintptr_t)b->to, b->width, b->rows, b->to_pitch};
-    e->read[0] =
-        computes ? call_region(&s->call, BLAS_A) : (region){(uintptr_t)b->from, b->width, b->rows, b->from_pitch};
-    e->read[1] = computes ? call_region(&s->call, BLAS_B) : (region){0};
+    e->written = e->read[0] = e->read[1] = (region){0};
+    if (s->kind == STEP_COMPUTE) {
+        e->written = call_region(&s->call, BLAS_C);
+        e->read[0] = call_region(&s->call, BLAS_A);
+        e->read[1] = call_region(&s->call, BLAS_B);
+        return;
+    }
+    if (s->kind != STEP_LEND)
+        e->written = (region){(uintptr_t)b->to, b->width, b->rows, b->to_pitch};
+    if (s->kind != STEP_FETCH)
+        e->read[0] = (region){(uintptr_t)b->from, b->width, b->rows, b->from_pitch};
 }
 
 static bool conflict(const entry *a, const entry *b) {
@@ -189,11 +202,10 @@ static void find_order(queue *q, entry *e) {
     }
 }
 
-static void take(step_sink *sink, const step *s) {
-    queue *const q = (queue *)sink;
-    for (int64_t quiet_since = 0; q->next - q->oldest == WINDOW && !sink->stopped;)
+static void admit(queue *q, const step *s) {
+    for (int64_t quiet_since = 0; q->next - q->oldest == WINDOW && !q->sink.stopped;)
         advance_or_pause(q, &quiet_since);
-    if (sink->stopped)
+    if (q->sink.stopped)
         return;
     entry *const e = entry_at(q, q->next);
     e->step = *s;
@@ -217,6 +229,14 @@ static void take(step_sink *sink, const step *s) {
     /* Asking the driver after each of many tiny copies would cost more than they do. */
     if (s->kind != STEP_PACK && s->kind != STEP_UNPACK)
         advance(q);
+}
+
+static void take(step_sink *sink, const step *s) {
+    step dealt[2];
+    if (!s->partner)
+        admit((queue *)sink, s);
+    for (size_t i = 0, count = s->partner ? partner_deal(s, dealt) : 0; i < count; i++)
+        admit((queue *)sink, &dealt[i]);
 }
 
 void queue_begin(queue *q, engine *e, failure_race *failures) {

@@ -3,30 +3,27 @@
 #include "base/arithmetic.h"
 #include "blas/crew.h"
 #include "blas/elements.h"
+#include "blas/partners.h"
 #include "blas/plan/grid.h"
 #include "blas/plan/shelf.h"
 #include "blas/solve.h"
-#include "transfer/link.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <yoke/memory.h>
 
 /* Blocks this large keep any GPU busy, so a sweep leaves the rest of the memory to others. */
 #define LARGEST_SWEEP (8 * GIB)
 
 typedef struct share {
     hand *hand;
-    /* There are two if only the first columns of a held input have room: one for those, and one for the rest. */
-    plan_task tasks[2];
-    size_t task_count;
-    location homes[BLAS_OPERANDS], own_home;
+    plan_task task;
+    void (*plan)(const plan_task *task, step_sink *sink);
+    location homes[BLAS_OPERANDS];
     loan loans[2];
     size_t kept_bytes[2];
+    size_t whole_budget; /* of the hand, before its loans */
     trays trays;
     char *partial; /* where K is split, the sums of all parts but the first */
-    plan_partner *partners[2];
-    atomic_size_t landed[2];
 } share;
 
 typedef struct spread {
@@ -38,34 +35,22 @@ typedef struct spread {
     grid grid;
     size_t count;
     share *shares;
+    partner *partners[2]; /* for an input that several devices need: one for each, circle by circle */
+    bool in_step;         /* all devices follow one schedule, as partners must */
 } spread;
 
-static bool grows(const plan_task *t) {
-    return call_is_product(&t->call) && grow_bytes(t) <= t->space.bytes;
+static bool can_grow(const plan_task *t) {
+    for (int input = BLAS_A; input <= BLAS_B; input++)
+        if (t->inputs[input].replica.data && !task_keeps_whole(t, input))
+            return false;
+    return grow_bytes(t) <= t->space.bytes;
 }
 
 /* ---- held inputs ---- */
 
-static void cut_after_columns(share *s, int input, size_t columns) {
-    const blas_call whole = s->tasks[0].call;
-    const int axis = call_column_axis(&whole, input);
-    s->tasks[1] = s->tasks[0];
-    s->tasks[0].call = call_slice(&whole, axis, (span){0, columns});
-    s->tasks[1].call = call_slice(&whole, axis, (span){columns, whole.size[axis] - columns});
-    s->tasks[1].inputs[input] = (plan_input){0};
-    s->task_count = 2;
-
-    /* The second task finds the other input's replica filled, or else takes the rest of it. */
-    plan_input *const other = &s->tasks[1].inputs[!input];
-    blas_call kept = whole;
-    kept.matrix[!input] = other->replica;
-    other->replica = call_slice(&kept, axis, (span){columns, whole.size[axis] - columns}).matrix[!input];
-    other->present |= other->replica.data && axis != BLAS_K;
-}
-
 /* Only a product's larger held input may be kept in part. */
 static bool borrow(const spread *run, share *s, int input, size_t *budget, failure *why) {
-    plan_task *const t = s->tasks;
+    plan_task *const t = &s->task;
     const region range = call_region(&t->call, input);
     const extent e = call_extent(&t->call, input);
     const bool divisible = call_is_product(&t->call) && input == run->larger_held,
@@ -91,9 +76,8 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
     const size_t taken = fixed ? bytes : s->loans[input].pinned;
     *budget = size_subtract(*budget, taken);
     s->hand->budget = size_subtract(s->hand->budget, size_round_up(taken, BACKEND_ALIGNMENT));
-    t->inputs[input] = (plan_input){{s->loans[input].data, e.rows}, s->loans[input].filled >= bytes};
-    if (bytes < whole)
-        cut_after_columns(s, input, bytes / range.width);
+    t->inputs[input] =
+        (plan_input){{s->loans[input].data, e.rows}, bytes / range.width, s->loans[input].filled >= bytes};
     return true;
 }
 
@@ -115,46 +99,48 @@ static bool redirect_to_partial(share *s, blas_call *call, failure *why) {
     return true;
 }
 
-static bool reserve_space(const spread *run, share *s, failure *why) {
-    size_t wanted = 0;
-    for (const plan_task *t = s->tasks; t < s->tasks + s->task_count; t++)
-        wanted = size_max(wanted, call_is_product(&t->call) ? grow_bytes(t) : tile_bytes(t));
-    if (wanted > s->hand->budget)
-        wanted = size_min(wanted, LARGEST_SWEEP);
-    if (!hand_reserve(s->hand, size_min(wanted, PLAN_LEAST_BYTES), wanted, &s->tasks[0].space, why))
-        return false;
-    for (plan_task *t = s->tasks; t < s->tasks + s->task_count; t++) {
-        t->space = s->tasks[0].space;
-        memcpy(t->nominal, t->call.size, sizeof t->nominal);
-        for (int input = BLAS_A; input <= BLAS_B; input++)
-            t->travels[input] = !t->inputs[input].present || (run->team->flags & YOKE_REPRODUCIBLE);
-    }
-    return true;
+static size_t space_wanted(const share *s) {
+    const size_t wanted = call_is_product(&s->task.call) ? grow_bytes(&s->task) : tile_bytes(&s->task);
+    return wanted > s->hand->budget ? size_min(wanted, LARGEST_SWEEP) : wanted;
+}
+
+static bool reserve_space(share *s, size_t common, failure *why) {
+    return hand_reserve(s->hand, PLAN_LEAST_BYTES, size_max(space_wanted(s), common), &s->task.space, why);
 }
 
 /* A replica from a roomier time may leave no space to work in. The call then does without it, and so evicts it. */
-static bool find_memory(const spread *run, share *s, failure *why) {
-    const plan_task bare = s->tasks[0];
-    const size_t budget = s->hand->budget;
+static bool find_space(const spread *run, share *s, size_t common, failure *why) {
     failure cause = {0};
-    if (!borrow_held_inputs(run, s, why))
-        return false;
-    if (reserve_space(run, s, &cause) || cause.status != YOKE_E_MEMORY || (run->team->flags & YOKE_REPRODUCIBLE))
+    if (reserve_space(s, common, &cause) || cause.status != YOKE_E_MEMORY || (run->team->flags & YOKE_REPRODUCIBLE))
         return failure_merge(why, &cause);
-    hold_return(&s->loans[BLAS_A], false);
-    hold_return(&s->loans[BLAS_B], false);
-    s->tasks[0] = bare;
-    s->task_count = 1;
-    s->hand->budget = budget;
-    return reserve_space(run, s, why);
+    for (int input = BLAS_A; input <= BLAS_B; input++) {
+        hold_return(&s->loans[input], false);
+        s->task.inputs[input] = (plan_input){0};
+    }
+    s->hand->budget = s->whole_budget;
+    return reserve_space(s, common, why);
+}
+
+static bool find_memory(const spread *run, failure *why) {
+    /* Devices in step sweep in the least space that any has, so none may ask for less than another. */
+    size_t common = 0;
+    for (share *s = run->shares; s < run->shares + run->count; s++) {
+        s->whole_budget = s->hand->budget;
+        if (!borrow_held_inputs(run, s, why))
+            return false;
+        common = run->in_step ? size_max(common, size_min(space_wanted(s), LARGEST_SWEEP)) : 0;
+    }
+    for (share *s = run->shares; s < run->shares + run->count; s++)
+        if (!find_space(run, s, common, why))
+            return false;
+    return true;
 }
 
 static bool begin_share(const spread *run, size_t index, failure *why) {
     share *const s = &run->shares[index];
-    plan_task *const t = s->tasks;
+    plan_task *const t = &s->task;
     s->hand = &run->crew.hands[index];
-    s->own_home = location_on(s->hand->engine->device);
-    s->task_count = 1;
+    s->plan = tile_plan;
     memcpy(s->homes, run->problem->homes, sizeof s->homes);
     *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes,
                      .rank = grid_coordinate(&run->grid, index, BLAS_M), .ranks = run->grid.parts[BLAS_M]};
@@ -165,63 +151,77 @@ static bool begin_share(const spread *run, size_t index, failure *why) {
            hand_prepare(s->hand, &t->call, s->homes, why);
 }
 
-/* The devices of a rank update take turns at its tiles, so they must all cut the same ones. */
-static void level_spaces(const spread *run) {
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < run->count; i++)
-        least = size_min(least, run->shares[i].tasks->space.bytes);
-    for (size_t i = 0; i < run->count; i++)
-        run->shares[i].tasks->space.bytes = least;
-}
-
 /* ---- sharing panels ---- */
 
 /* The devices that need the same part of an input lie along the other input's axis. */
-static size_t partner_index(const spread *run, size_t index, int input, size_t rank) {
-    const size_t stride = grid_stride(&run->grid, !input);
-    return index - grid_coordinate(&run->grid, index, !input) * stride + rank * stride;
+static size_t partner_place(const spread *run, size_t index, int input) {
+    const size_t stride = grid_stride(&run->grid, !input), count = run->grid.parts[!input];
+    return (index / (stride * count) * stride + index % stride) * count + grid_coordinate(&run->grid, index, !input);
 }
 
 /* Testing a link takes device memory, so it comes before that is reserved. */
-static bool find_partners(const spread *run, size_t index, int input, failure *why) {
-    share *const s = &run->shares[index];
+static bool find_partners(spread *run, int input, failure *why) {
     const size_t count = run->grid.parts[!input];
-    if (count == 1 || !call_is_product(&s->tasks->call) || s->homes[input].device)
+    if (count == 1 || run->problem->homes[input].device)
         return true;
-    if (!(s->partners[input] = failure_calloc(count, sizeof(plan_partner), why)))
+    if (!(run->partners[input] = failure_calloc(run->count, sizeof(partner), why)))
         return false;
-    for (size_t rank = 0; rank < count; rank++) {
-        share *const other = &run->shares[partner_index(run, index, input, rank)];
-        const int32_t link = link_state(run->team, other->hand->engine->device, s->hand->engine->device, NULL);
-        s->partners[input][rank].home = link == YOKE_LINK_LOCAL || link == YOKE_LINK_PROVED ? &other->own_home : NULL;
-        s->partners[input][rank].landed = &other->landed[input];
+    partner *const all = run->partners[input];
+    for (size_t i = 0; i < run->count; i++)
+        all[partner_place(run, i, input)].device = run->shares[i].hand->engine->device;
+    for (size_t i = 0; i < run->count; i++) {
+        if (!partner_join(&all[i], &all[i / count * count], count, run->team, why))
+            return false;
+        run->in_step |= partner_hears_any(&all[i]);
     }
     return true;
 }
 
-/* Only a growing plan never overwrites a panel that another device may still want. */
-static void join_partners(const spread *run) {
-    bool travels[2] = {false, false};
-    for (const share *s = run->shares; s < run->shares + run->count; s++) {
-        if (s->task_count > 1 || !grows(s->tasks))
-            return;
-        travels[BLAS_A] |= s->tasks->travels[BLAS_A];
-        travels[BLAS_B] |= s->tasks->travels[BLAS_B];
-    }
+/* ---- schedules ---- */
+
+static void level_spaces(const spread *run) {
+    size_t least = SIZE_MAX;
     for (size_t i = 0; i < run->count; i++)
+        least = size_min(least, run->shares[i].task.space.bytes);
+    for (size_t i = 0; i < run->count; i++)
+        run->shares[i].task.space.bytes = least;
+}
+
+/* Gives some devices one schedule for their products. */
+static void agree(const spread *run, span some, const size_t nominal[BLAS_AXES]) {
+    share *const first = run->shares + some.first, *const end = first + some.count;
+    bool grows = true, present[2] = {true, true}, resides[2] = {true, true};
+    for (const share *s = first; s < end; s++) {
+        grows &= can_grow(&s->task);
         for (int input = BLAS_A; input <= BLAS_B; input++) {
-            share *const s = &run->shares[i];
-            plan_input *const in = &s->tasks->inputs[input];
-            memcpy(s->tasks->nominal, run->grid.nominal, sizeof run->grid.nominal);
-            s->tasks->travels[input] = travels[input];
-            s->landed[input] = in->present ? SIZE_MAX : 0;
-            in->partners = s->partners[input];
-            in->partner_count = in->partners ? run->grid.parts[!input] : 0;
-            in->self = grid_coordinate(&run->grid, i, !input);
-            for (size_t rank = 0; rank < in->partner_count; rank++)
-                s->partners[input][rank].copy =
-                    grow_layout(run->shares[partner_index(run, i, input, rank)].tasks).matrix[input];
+            resides[input] &= task_keeps_whole(&s->task, input);
+            present[input] &= resides[input] && s->task.inputs[input].present;
         }
+    }
+    for (share *s = first; s < end; s++) {
+        s->plan = grows ? grow_plan : sweep_plan;
+        memcpy(s->task.nominal, nominal, sizeof s->task.nominal);
+        for (int input = BLAS_A; input <= BLAS_B; input++) {
+            s->task.resides[input] = resides[input];
+            s->task.travels[input] = !present[input] || (run->team->flags & YOKE_REPRODUCIBLE);
+            if (run->in_step && run->partners[input] && !present[input])
+                s->task.inputs[input].partner =
+                    &run->partners[input][partner_place(run, (size_t)(s - run->shares), input)];
+        }
+    }
+    if (run->in_step && !grows)
+        level_spaces(run);
+}
+
+static void choose_schedules(const spread *run) {
+    /* The devices of a rank update take turns at its tiles, so they must all cut the same ones. */
+    if (call_is_rank_update(&run->problem->call))
+        level_spaces(run);
+    if (run->in_step)
+        agree(run, (span){0, run->count}, run->grid.nominal);
+    else if (call_is_product(&run->problem->call))
+        for (size_t i = 0; i < run->count; i++)
+            agree(run, (span){i, 1}, run->shares[i].task.call.size);
 }
 
 /* ---- the whole ---- */
@@ -239,20 +239,21 @@ static bool reserve(spread *run, failure *why) {
     for (size_t i = 0; i < run->count; i++)
         if (!begin_share(run, i, why))
             return false;
-    for (size_t i = 0; i < run->count; i++)
-        if (!find_partners(run, i, BLAS_A, why) || !find_partners(run, i, BLAS_B, why))
+    if (call_is_product(&p->call)) {
+        /* A reproducible plan must not depend on which links could be tested. */
+        run->in_step = run->count > 1 && (run->team->flags & YOKE_REPRODUCIBLE);
+        if (!find_partners(run, BLAS_A, why) || !find_partners(run, BLAS_B, why))
             return false;
-    for (share *s = run->shares; s < run->shares + run->count; s++)
-        if (!find_memory(run, s, why))
-            return false;
-    (call_is_rank_update(&p->call) ? level_spaces : join_partners)(run);
+    }
+    if (!find_memory(run, why))
+        return false;
+    choose_schedules(run);
     return true;
 }
 
 static void plan_share(void *work, size_t index, queue *q) {
     const share *const s = &((const spread *)work)->shares[index];
-    for (const plan_task *t = s->tasks; t < s->tasks + s->task_count; t++)
-        (grows(t) ? grow_plan : call_is_product(&t->call) ? sweep_plan : tile_plan)(t, &q->sink);
+    s->plan(&s->task, &q->sink);
 }
 
 static void add_partial(const spread *run, size_t index) {
@@ -269,7 +270,6 @@ static void end_share(share *s, bool succeeded) {
     for (int input = BLAS_A; input <= BLAS_B; input++) {
         s->loans[input].filled = s->kept_bytes[input];
         hold_return(&s->loans[input], succeeded);
-        free(s->partners[input]);
     }
     free(s->partial);
 }
@@ -289,6 +289,8 @@ bool solve_on_team(workshop *w, const void *work, failure *why) {
             add_partial(&run, i);
         end_share(&run.shares[i], done);
     }
+    for (int input = BLAS_A; input <= BLAS_B; input++)
+        partners_free(run.partners[input], run.count);
     free(run.shares);
     crew_disband(&run.crew);
     return done;

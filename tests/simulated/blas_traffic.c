@@ -62,6 +62,43 @@ TEST(with_links_the_inputs_leave_the_host_once) {
     }
 }
 
+static size_t fetched_by_all(int gpus) {
+    size_t bytes = 0;
+    for (int i = 0; i < gpus * gpus; i++)
+        bytes += i / gpus != i % gpus ? sim_traffic(i / gpus, i % gpus) : 0;
+    return bytes;
+}
+
+/* On a grid of 2 by 2, two GPUs need each panel, however often it has to come. */
+TEST(a_product_that_does_not_fit_shares_its_panels_too) {
+    const problem p = problem_filled(problem_plain(GEMM, TYPE_S, 600, 600, 300));
+    size_t sent[2], fetched = 0;
+    for (int linked = 0; linked <= 1; linked++) {
+        yoke_team *const team =
+            planning_team(4, (yoke_options){.device_memory = 256 * KIB, .flags = linked ? 0 : YOKE_NO_PEER});
+        prove_links(team);
+        const size_t proofs = fetched_by_all(4);
+        sent[linked] = sent_by(team, &p);
+        fetched = fetched_by_all(4) - proofs;
+    }
+    assert_true(sent[0] > 2 * (span_of(&p, A) + span_of(&p, B)));
+    assert_int_equal(sent[1], sent[0] / 2);
+    assert_int_equal(fetched, sent[1]);
+}
+
+TEST(the_other_input_is_shared_where_a_held_one_fits_in_part) {
+    enum { TEAM = 3 };
+    problem p = problem_plain(GEMM, TYPE_S, 900, 40, 600);
+    p.trans_a = YOKE_TRANS;
+    p = problem_filled(problem_sized(p, 900, 40, 600));
+    yoke_team *const team = planning_team(TEAM, (yoke_options){.device_memory = 640 * KIB});
+    prove_links(team);
+    fixture_hold(team, p.data[A], span_of(&p, A));
+    const size_t proofs = fetched_by_all(TEAM), of_b = sent_by(team, &p) - span_of(&p, A);
+    assert_in_range(sent_by(team, &p), of_b + 1, of_b + span_of(&p, A) / 2);
+    assert_int_equal(fetched_by_all(TEAM) - proofs, 2 * (TEAM - 1) * of_b);
+}
+
 TEST(with_beta_of_zero_c_only_comes_back) {
     const problem p = problem_filled(problem_plain(GEMM, TYPE_S, 700, 600, 100));
     yoke_team *const team = planning_team(1, (yoke_options){0});
@@ -160,6 +197,8 @@ TEST(a_threshold_counts_flops) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(with_links_the_inputs_leave_the_host_once),
+        CASE(a_product_that_does_not_fit_shares_its_panels_too),
+        CASE(the_other_input_is_shared_where_a_held_one_fits_in_part),
         CASE(with_beta_of_zero_c_only_comes_back),
         CASE(an_input_that_a_batch_shares_goes_to_each_gpu_once),
         CASE(small_members_travel_packed),

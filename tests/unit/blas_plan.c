@@ -119,6 +119,55 @@ TEST(sweeps_and_tiles_stay_in_any_space_and_do_each_term_once) {
     }
 }
 
+/* What a planner asks of its partners, and what it loads. */
+typedef struct listener {
+    step_sink sink;
+    uint64_t asked; /* a digest of the pieces, in order */
+    size_t filled;  /* bytes of the replica */
+    region replica;
+    double flops;
+} listener;
+
+static void listen(step_sink *sink, const step *s) {
+    listener *const l = (listener *)sink;
+    const copy_block *const b = &s->block;
+    if (s->partner)
+        l->asked = ((l->asked * 31 + (uintptr_t)b->from) * 31 + b->width) * 31 + b->rows;
+    if (s->kind == STEP_LOAD && !s->needless && region_overlaps(region_of(b->to, 1), l->replica))
+        l->filled += b->width * b->rows;
+    for (int input = BLAS_A; s->kind == STEP_COMPUTE && input <= BLAS_B; input++)
+        if (region_overlaps(call_region(&s->call, input), l->replica))
+            assert_inside(call_region(&s->call, input), l->replica);
+    l->flops += s->kind == STEP_COMPUTE ? call_flops(&s->call) : 0;
+}
+
+/* Each partner has another share of the axis that they divide, and keeps another amount of the input along it. */
+TEST(partners_ask_for_the_same_pieces_whatever_their_sizes_and_replicas) {
+    static const location homes[BLAS_OPERANDS];
+    for (int trial = 0; trial < 1000; trial++) {
+        const blas_call whole = random_call(BLAS_GEMM, trial % 2 ? 28 : 14);
+        const int shared = (int)random_below(2), own = !shared;
+        const size_t bytes = size_max(random_space(&whole), call_bytes(&whole, BLAS_C) / 4096 / 256 * 256);
+        uint64_t asked[2];
+        for (int rank = 0; rank < 2; rank++) {
+            plan_task t = {call_slice(&whole, own, (span){0, 1 + random_below(whole.size[own])}), homes,
+                           .space = {(char *)SPACE, bytes}};
+            const extent e = call_extent(&t.call, own);
+            const size_t columns = random_below(e.columns + 1),
+                         kept = columns * e.rows * blas_element_bytes(whole.type);
+            memcpy(t.nominal, whole.size, sizeof t.nominal);
+            t.inputs[own] = (plan_input){{(char *)(2 * SPACE), e.rows}, columns};
+            t.inputs[shared].partner = (struct partner *)&t;
+            listener l = {{listen}, .replica = region_of((char *)(2 * SPACE), kept)};
+            sweep_plan(&t, &l.sink);
+            assert_true(l.flops > call_flops(&t.call) * (1 - 1e-9) && l.flops < call_flops(&t.call) * (1 + 1e-9));
+            assert_int_equal(l.filled, kept);
+            asked[rank] = l.asked;
+        }
+        assert_int_equal(asked[0], asked[1]);
+    }
+}
+
 TEST(a_square_in_the_space_of_one_matrix_sends_one_input_twice) {
     blas_call call = call_of(BLAS_GEMM, BLAS_DOUBLE, 16384, 16384, 16384);
     call.beta.real = 0;
@@ -149,6 +198,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(growing_sends_each_byte_once),
         CASE(sweeps_and_tiles_stay_in_any_space_and_do_each_term_once),
+        CASE(partners_ask_for_the_same_pieces_whatever_their_sizes_and_replicas),
         CASE(a_square_in_the_space_of_one_matrix_sends_one_input_twice),
         CASE(a_grid_covers_the_call_with_no_empty_part),
     };

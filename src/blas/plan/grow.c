@@ -14,64 +14,37 @@ typedef struct growth {
     const plan_task *task;
     step_sink *sink;
     blas_call here;
-    size_t pieces[2]; /* of each input, so far */
 } growth;
-
-static bool has_replica(const plan_task *task, int operand) {
-    return operand != BLAS_C && task->inputs[operand].replica.data;
-}
 
 size_t grow_bytes(const plan_task *task) {
     size_t bytes = 0;
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
         if (task->call.size[operand] > PLAN_LONGEST_SIDE)
             return SIZE_MAX;
-        else if (!has_replica(task, operand))
+        else if (!task_keeps_whole(task, operand))
             bytes = size_add(bytes, arena_need(call_extent(&task->call, operand), task->call.type));
     return bytes;
 }
 
-blas_call grow_layout(const plan_task *task) {
+static blas_call lay_out(const plan_task *task) {
     blas_call here = task->call;
     arena space = task->space;
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        here.matrix[operand] = has_replica(task, operand) ? task->inputs[operand].replica
-                                                          : arena_take(&space, call_extent(&here, operand), here.type);
+        here.matrix[operand] = task_keeps_whole(task, operand)
+                                   ? task->inputs[operand].replica
+                                   : arena_take(&space, call_extent(&here, operand), here.type);
     return here;
 }
 
-/* The schedule is the nominal one, so a part may reach past this device's sizes. */
-static blas_call clipped(const blas_call *call, const span part[BLAS_AXES]) {
-    span inside[BLAS_AXES];
-    for (int axis = 0; axis < BLAS_AXES; axis++)
-        inside[axis] = span_within(part[axis].first, part[axis].count, call->size[axis]);
-    return call_part(call, inside);
-}
-
-static void bring(growth *g, int input, const span part[BLAS_AXES]) {
-    const plan_input *const in = &g->task->inputs[input];
-    const blas_call here = clipped(&g->here, part);
-    const extent e = call_extent(&here, input);
-    if (in->present || e.rows == 0 || e.columns == 0)
-        return;
-    blas_call source = g->task->call;
-    step s = {STEP_LOAD, .home = &g->task->homes[input]};
-    if (in->partner_count > 1) {
-        const size_t piece = g->pieces[input]++, turn = piece % in->partner_count;
-        const plan_partner *const owner = &in->partners[turn];
-        if (turn == in->self) {
-            s.landed = owner->landed;
-        } else if (owner->home) {
-            s = (step){STEP_FETCH, .home = owner->home, .landed = owner->landed, .due = piece / in->partner_count + 1};
-            source.matrix[input] = owner->copy;
-        }
-    }
-    step_copy(g->sink, s, here.matrix[input], clipped(&source, part).matrix[input], e, here.type);
+static void bring(const growth *g, int input, const span part[BLAS_AXES]) {
+    const blas_call there = task_part(&g->task->call, part);
+    task_bring(g->task, g->sink, input, task_part(&g->here, part).matrix[input], &there,
+               task_keeps_whole(g->task, input) && g->task->inputs[input].present);
 }
 
 /* C comes in with a part that starts K, and leaves with one that ends it. */
 static void compute(const growth *g, const span part[BLAS_AXES]) {
-    const blas_call here = clipped(&g->here, part), there = clipped(&g->task->call, part);
+    const blas_call here = task_part(&g->here, part), there = task_part(&g->task->call, part);
     const location *const home = &g->task->homes[BLAS_C];
     if (part[BLAS_K].first == 0 && call_reads_c(&here))
         step_load(g->sink, &here, &there, BLAS_C, home);
@@ -141,7 +114,7 @@ static span next_strip(const plan_task *task, int axis, size_t done, size_t acro
 }
 
 /* An upright seed gets its columns of B first, and so only A comes as slabs. */
-static void sow(growth *g, seed s) {
+static void sow(const growth *g, seed s) {
     const plan_task *const task = g->task;
     const size_t rows = s.size[BLAS_M], columns = s.size[BLAS_N], k = task->nominal[BLAS_K];
     for (span strip = {0}; s.upright && strip.first < columns; strip.first += strip.count) {
@@ -160,7 +133,7 @@ static void sow(growth *g, seed s) {
 }
 
 void grow_plan(const plan_task *task, step_sink *sink) {
-    growth g = {task, sink, grow_layout(task)};
+    const growth g = {task, sink, lay_out(task)};
     seed s = choose_seed(task);
     const size_t *const total = task->nominal;
     size_t *const done = s.size;

@@ -7,8 +7,13 @@ enum { TRAY_SIDE = 256 };
 _Static_assert(2 * sizeof(double) * TRAY_SIDE * TRAY_SIDE <= TRAY_BYTES, "a tray holds such a square");
 
 void shelf_open(shelf *s, const plan_task *task, step_sink *sink, size_t slot_bytes) {
-    *s = (shelf){task, sink, task_fill_replicas(task, sink), slot_bytes,
-                 size_min(task->space.bytes / slot_bytes, SHELF_MOST_SLOTS)};
+    *s = (shelf){task, sink, task->call, slot_bytes, size_min(task->space.bytes / slot_bytes, SHELF_MOST_SLOTS)};
+    for (int input = BLAS_A; input <= BLAS_B; input++) {
+        const plan_input *const in = &task->inputs[input];
+        s->kept.matrix[input] = in->replica;
+        if (in->replica.data)
+            task_bring(task, sink, input, in->replica, &task->call, in->present);
+    }
 }
 
 static blas_matrix tile_in(const blas_call *call, tile t) {

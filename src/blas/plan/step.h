@@ -7,8 +7,9 @@
 #include "blas/plan/call.h"
 #include "team/whereabouts.h"
 
-/* In the order that data flows. Packing and unpacking are copies within the host, through a tray. */
-typedef enum step_kind { STEP_PACK, STEP_LOAD, STEP_FETCH, STEP_STORE, STEP_UNPACK, STEP_COMPUTE } step_kind;
+/* In the order that data flows. Packing and unpacking are copies within the host, through a tray. Lending and fetching
+ * are what the sink makes of a load that has a partner. */
+typedef enum step_kind { STEP_PACK, STEP_LOAD, STEP_LEND, STEP_FETCH, STEP_STORE, STEP_UNPACK, STEP_COMPUTE } step_kind;
 
 typedef struct step {
     step_kind kind;
@@ -17,9 +18,10 @@ typedef struct step {
     const location *home; /* the far end of a load, a fetch or a store */
     char triangle;        /* 'U' or 'L' to unpack only that much of a square block */
 
-    /* Another device wants what this load brings, so the count rises when it ends. A fetch waits until it is `due`. */
-    atomic_size_t *landed;
-    size_t due;
+    /* For a load that other devices make too, in the same order. */
+    struct partner *partner;
+    bool needless; /* this device has the bytes already */
+    size_t piece;  /* its number in that order, which the sink gives it */
 } step;
 
 typedef struct step_sink {

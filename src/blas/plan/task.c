@@ -7,14 +7,22 @@ enum { SHORTEST_ROW = 2048, WIDTH_MULTIPLE = 128, STRIPS = 16, WIDEST = 2048 };
 #define SMALLEST_PIECE (2 * MIB)
 #define LARGEST_PIECE (64 * MIB)
 
-blas_call task_fill_replicas(const plan_task *task, step_sink *sink) {
-    blas_call kept = task->call;
-    for (int input = BLAS_A; input <= BLAS_B; input++) {
-        kept.matrix[input] = task->inputs[input].replica;
-        if (kept.matrix[input].data && !task->inputs[input].present)
-            step_load(sink, &kept, &task->call, input, &task->homes[input]);
-    }
-    return kept;
+bool task_keeps_whole(const plan_task *task, int operand) {
+    return operand != BLAS_C && task->inputs[operand].columns == call_extent(&task->call, operand).columns;
+}
+
+blas_call task_part(const blas_call *call, const span part[BLAS_AXES]) {
+    span inside[BLAS_AXES];
+    for (int axis = 0; axis < BLAS_AXES; axis++)
+        inside[axis] = span_within(part[axis].first, part[axis].count, call->size[axis]);
+    return call_part(call, inside);
+}
+
+void task_bring(const plan_task *task, step_sink *sink, int input, blas_matrix here, const blas_call *there,
+                bool needless) {
+    const step s = {STEP_LOAD, .home = &task->homes[input], .partner = task->inputs[input].partner, needless};
+    if (s.partner || !needless)
+        step_copy(sink, s, here, there->matrix[input], call_extent(there, input), there->type);
 }
 
 size_t pace_terms_per_element(blas_type type) {

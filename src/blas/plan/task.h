@@ -4,20 +4,11 @@
 
 #include "blas/plan/step.h"
 
-/* Another device that needs the same part of an input, or this one. */
-typedef struct plan_partner {
-    blas_matrix copy;
-    const location *home; /* NULL if no proved link leads here from it */
-    atomic_size_t *landed;
-} plan_partner;
-
 typedef struct plan_input {
-    blas_matrix replica; /* for a held input, where it is kept on the device; otherwise no data */
-    bool present;        /* the replica is filled */
-
-    /* Partners take turns at loading its panels, and fetch the rest from each other. With none, it loads them all. */
-    const plan_partner *partners;
-    size_t partner_count, self;
+    blas_matrix replica;     /* for a held input, where it is kept on the device; otherwise no data */
+    size_t columns;          /* that the replica has room for, which in a sweep may be only the first ones */
+    bool present;            /* the replica is filled */
+    struct partner *partner; /* its place among the devices that need the same part of the input, or NULL */
 } plan_input;
 
 typedef struct plan_task {
@@ -26,20 +17,28 @@ typedef struct plan_task {
     plan_input inputs[2];
     arena space;
 
-    /* What a product's schedule is made for. Partners must agree on it, so their own sizes may be smaller. */
+    /* What a product's schedule is made for. Partners must agree on it, so their own sizes may be smaller. Those that
+     * sweep must have equal spaces too. */
     size_t nominal[BLAS_AXES];
     bool travels[2]; /* whether an input costs any time on the link */
+    bool resides[2]; /* whether it has a replica with room for all of it */
 
     /* A rank update is not cut beforehand: each device takes every so many tiles. */
     size_t rank, ranks;
     trays *trays;
 } plan_task;
 
+bool task_keeps_whole(const plan_task *task, int operand);
+
+/* The part of a product that the schedule names, which may reach past this device's sizes. */
+blas_call task_part(const blas_call *call, const span part[BLAS_AXES]);
+
+/* Loads an input of `there` into `here`, unless that is `needless`. Partners must all call it, even then. */
+void task_bring(const plan_task *task, step_sink *sink, int input, blas_matrix here, const blas_call *there,
+                bool needless);
+
 /* The space in which a product can be planned by growing; SIZE_MAX if there is none. */
 size_t grow_bytes(const plan_task *task);
-
-/* The task's call, with the addresses that its matrices will have in that space. */
-blas_call grow_layout(const plan_task *task);
 
 /* Keeps a product's three matrices whole on the device. Each byte crosses once. */
 void grow_plan(const plan_task *task, step_sink *sink);
@@ -50,10 +49,6 @@ void sweep_plan(const plan_task *task, step_sink *sink);
 /* Plans any other routine, by square tiles. The first gives the most space that is of use. */
 size_t tile_bytes(const plan_task *task);
 void tile_plan(const plan_task *task, step_sink *sink);
-
-/* For the planners that cannot fill a replica as they go. Returns the task's call with the replicas' addresses, and no
- * data for the inputs that have none. */
-blas_call task_fill_replicas(const plan_task *task, step_sink *sink);
 
 /* ---- how finely to cut a product ---- */
 
