@@ -3,7 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "blas/batch.h"
-#include "team/promise.h"
+#include "blas/express.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,27 +19,6 @@ static yoke_status conclude(const failure *why, const blas_arguments *given, con
     return failure_publish(why, name);
 }
 
-/* The CPU does a tiny product in less time than taking a turn would take. This says no to whatever is unusual, and
- * leaves it to the full path to find out why. */
-static bool solve_at_once(yoke_team *team, const problem *p) {
-    const workshop *const w = team->workshop;
-    const double flops = call_flops(&p->call);
-    size_t bytes = 0;
-    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        bytes += p->ranges[operand].width * p->ranges[operand].rows;
-    if (!w || !w->has_library || !cost_is_trifling(flops, bytes) ||
-        (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) || !problem_reads_inputs(p) ||
-        vectors_need_packing(p) || !cpu_blas_can_run(&p->call) || !team_is_at_rest(team))
-        return false;
-    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        if (!location_is_on_host(team, p->ranges[operand]))
-            return false;
-    if (!promise_check_change(p->ranges[BLAS_C], "", NULL))
-        return false;
-    cpu_blas_run(&w->library, &p->call);
-    return true;
-}
-
 /* Jobs have drained already, but the program may have filled device memory from its own threads. */
 static bool follow_queued_work(yoke_team *team, const problem *problems, size_t count, failure *why) {
     for (size_t i = 0; i < count; i++)
@@ -52,8 +31,9 @@ yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
     failure why;
     problem p;
     why.status = YOKE_OK;
-    if (team_check_handle(team, &why) && problem_read(&p, given, &why) && problem_check_overlap(&p, &why) &&
-        !solve_at_once(team, &p) && team_begin_turn(team, &why)) {
+    if (team_check_handle(team, &why) && !(given->routine == BLAS_GEMM && express_gemm(team, given)) &&
+        problem_read(&p, given, &why) && problem_check_overlap(&p, &why) && !express_solve(team, &p) &&
+        team_begin_turn(team, &why)) {
         workshop *const w = workshop_of(team, &why);
         if (w && problem_locate(&p, team, &why) && follow_queued_work(team, &p, 1, &why))
             (vectors_need_packing(&p) ? solve_with_vectors : solve)(w, &p, &why);

@@ -43,13 +43,14 @@ bool location_check_range(region range, const char *name, failure *why) {
            FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
 }
 
-bool location_is_on_host(const yoke_team *team, region range) {
-    if (ledger_may_lend_host_memory() && ledger_find(team->devices->processor, (const void *)range.start, &(block){0}))
-        return false;
+bool location_is_on_host(const yoke_team *team, const region *range) {
+    const void *const start = (const void *)range->start;
     gpu_allocation seen;
-    return range.rows == 0 || process_heap_contains(range.start) ||
-           (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind <= MEMORY_PINNED &&
-            region_span(range) <= seen.bytes_left);
+    block ours;
+    if (ledger_may_lend_host_memory() && ledger_find(team->devices->processor, start, &ours))
+        return false;
+    return range->rows == 0 || process_heap_contains(range->start) ||
+           (gpu_locate(start, &seen, NULL) && seen.kind <= MEMORY_PINNED && region_span(*range) <= seen.bytes_left);
 }
 
 bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why) {

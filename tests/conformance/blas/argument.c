@@ -9,6 +9,14 @@ static problem sound(problem variant) {
     return problem_filled(problem_sized(variant, SIDE, SIDE + 1, SIDE + 2));
 }
 
+/* After its first call, a team has short cuts for tiny ones, which must refuse just as much. */
+static yoke_team *warm_team(void) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    const problem first = sound(variant_of(GEMM));
+    assert_solves(team, &first);
+    return team;
+}
+
 static void assert_named(yoke_team *team, const problem *bad, const problem *good, const char *words) {
     const char *const before = fixture_clone(good->data[C], span_of(good, C));
     if (problem_call(team, bad) != YOKE_E_ARGUMENT || !strstr(yoke_last_error(), words))
@@ -34,7 +42,7 @@ static const char *about(const problem *p, int which, const char *before, const 
 }
 
 TEST(a_bad_constant_or_size_is_named) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     for (size_t i = 0; i < variant_count(); i += SAMPLING) {
         const problem good = sound(variant_at(i));
         const bool has_side = is_half(&good, A), is_symm = has_side && !is_triangular(&good);
@@ -60,7 +68,7 @@ TEST(a_bad_constant_or_size_is_named) {
 }
 
 TEST(a_bad_operand_is_named) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     for (size_t i = 0; i < variant_count(); i += SAMPLING) {
         const problem good = sound(variant_at(i));
         for (int which = 0; which < OPERANDS; which++) {
@@ -76,14 +84,14 @@ TEST(a_bad_operand_is_named) {
 }
 
 TEST(a_leading_dimension_is_checked_even_with_nothing_to_do) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     const problem good = sound(problem_plain(GEMM, TYPE_D, 0, 0, 0));
     assert_spoilt_by((bad.m = 0, bad.step[A] = 0), "lda is 0");
     assert_spoilt_by((bad.alpha = 0, bad.step[B] = 1), "ldb is 1");
 }
 
 TEST(a_missing_team_or_scalar_is_named) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     const double one[2] = {1, 0};
     double c[2] = {5, 5};
     for (int kind = 0; kind < ROUTINES; kind++) {
@@ -94,11 +102,15 @@ TEST(a_missing_team_or_scalar_is_named) {
                    "alpha is NULL");
     assert_refused(yoke_zhemm(team, YOKE_ROW_MAJOR, YOKE_LEFT, YOKE_UPPER, 1, 1, one, one, 1, one, 1, NULL, c, 1),
                    YOKE_E_ARGUMENT, "beta is NULL");
+    for (int missing = 0; missing < 2; missing++)
+        assert_refused(yoke_zgemm(team, YOKE_COL_MAJOR, YOKE_TRANS, YOKE_TRANS, 1, 1, 1, missing ? one : NULL, one, 1,
+                                  one, 1, missing ? NULL : one, c, 1),
+                       YOKE_E_ARGUMENT, missing ? "beta is NULL" : "alpha is NULL");
     assert_true(c[0] == 5 && c[1] == 5);
 }
 
 TEST(an_output_that_overlaps_an_input_or_a_hold_is_refused) {
-    yoke_team *const team = suite_team((yoke_options){0}), *const other = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team(), *const other = suite_team((yoke_options){0});
     for (int trial = 0; trial < 3 * ROUTINES; trial++) {
         const problem good = sound(variant_of((routine)(trial % ROUTINES)));
         char *const last = good.data[C] + span_of(&good, C) - element_size(&good);
@@ -162,7 +174,7 @@ TEST(a_bad_last_member_stops_a_whole_batch) {
 TEST(a_missing_list_of_a_batch_is_named) {
     static const char *const names[] = {" m is NULL",   " n is NULL", " k is NULL", " lda is NULL", " ldb is NULL",
                                         " ldc is NULL", " a is NULL", " b is NULL", " c is NULL",   "count is -1"};
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     const int64_t one = 1;
     const float x = 2, *const input = &x;
     float y = 5, *const output = &y;
@@ -185,7 +197,7 @@ static int call_from_inside(const yoke_place *place, void *user) {
 
 /* Even work so small that it would never leave the calling thread. */
 TEST(a_call_from_a_callback_is_refused) {
-    yoke_team *const team = suite_team((yoke_options){0});
+    yoke_team *const team = warm_team();
     for (int kind = 0; kind < ROUTINES; kind++) {
         const problem given = sound(variant_of((routine)kind));
         problem p = problem_copy(&given);

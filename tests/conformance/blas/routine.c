@@ -59,6 +59,16 @@ TEST(the_threshold_never_changes_a_result) {
     }
 }
 
+TEST(every_variant_of_a_tiny_product_is_right_by_default) {
+    const team_pair teams = next_pair(0, "");
+    for (size_t i = 0; i < variant_count(); i += SAMPLING)
+        if (variant_at(i).routine == GEMM) {
+            const problem p = problem_padded(problem_varied(variant_at(i), 12));
+            assert_solves(teams.team, &p);
+            solve_until_one_has_work(teams, variant_at(i), 12);
+        }
+}
+
 TEST(a_malformed_threshold_is_named) {
     yoke_team *team;
     setenv("YOKE_BLAS_MIN_FLOPS", "many", 1);
@@ -89,6 +99,7 @@ int routine_group(void) {
         CASE(middling_problems_are_right_under_any_cap_in_any_memory),
         CASE(devices_may_have_unequal_room),
         CASE(the_threshold_never_changes_a_result),
+        CASE(every_variant_of_a_tiny_product_is_right_by_default),
         CASE(a_malformed_threshold_is_named),
         CASE(large_problems_take_several_panels),
     };

@@ -1,0 +1,83 @@
+#include "blas/express.h"
+
+#include "base/fortran.h"
+#include "blas/solve.h"
+#include "team/promise.h"
+
+#include <yoke/blas.h>
+
+/* Small enough that no product of these overflows, and that the cost rule finds it trifling in every type. */
+enum { LONGEST_SIDE = 48, LONGEST_STEP = 1 << 24 };
+
+/* The CPU's library, if it may have so many flops over these operands at once. */
+static const cpu_blas *admit(yoke_team *team, double flops, const region ranges[BLAS_OPERANDS]) {
+    const workshop *const w = team->workshop;
+    if (!w || !w->has_library || (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) || !team_is_at_rest(team))
+        return NULL;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        if (!location_is_on_host(team, &ranges[operand]))
+            return NULL;
+    return promise_check_change(ranges[BLAS_C], "", NULL) ? &w->library : NULL;
+}
+
+bool express_solve(yoke_team *team, const problem *p) {
+    const double flops = call_flops(&p->call);
+    size_t bytes = 0;
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        bytes += p->ranges[operand].width * p->ranges[operand].rows;
+    if (!cost_is_trifling(flops, bytes) || !problem_reads_inputs(p) || vectors_need_packing(p) ||
+        !cpu_blas_can_run(&p->call))
+        return false;
+    const cpu_blas *const library = admit(team, flops, p->ranges);
+    if (library)
+        cpu_blas_run(library, &p->call);
+    return library;
+}
+
+static bool is_within(int64_t value, int64_t least, int64_t most) {
+    return value >= least && value <= most;
+}
+
+/* From the first byte of an operand that counts as `rows` by `columns` to its last, padding and all. */
+static bool find_hull(region *hull, const blas_arguments *given, int operand, int64_t rows, int64_t columns) {
+    const bool turned =
+        (operand != BLAS_C && given->trans[operand] != YOKE_NO_TRANS) != (given->layout == YOKE_ROW_MAJOR);
+    const int64_t length = turned ? columns : rows, lines = turned ? rows : columns;
+    if (!given->data[operand] || !is_within(given->ld[operand], length, LONGEST_STEP))
+        return false;
+    const size_t elements = (size_t)((lines - 1) * given->ld[operand] + length);
+    *hull = region_of(given->data[operand], elements * blas_element_bytes(given->type));
+    return hull->width <= UINTPTR_MAX - hull->start;
+}
+
+static bool are_apart(region a, region b) {
+    return a.start + a.width <= b.start || b.start + b.width <= a.start;
+}
+
+static bool has_real_part(const void *scalar, blas_type type) {
+    return scalar && (blas_is_double(type) ? *(const double *)scalar != 0 : *(const float *)scalar != 0);
+}
+
+bool express_gemm(yoke_team *team, const blas_arguments *given) {
+    const int64_t m = given->m, n = given->n, k = given->k;
+    region hulls[BLAS_OPERANDS];
+    if (!is_within(m, 1, LONGEST_SIDE) || !is_within(n, 1, LONGEST_SIDE) || !is_within(k, 1, LONGEST_SIDE) ||
+        !is_within(given->layout, YOKE_ROW_MAJOR, YOKE_COL_MAJOR) ||
+        !is_within(given->trans[BLAS_A], YOKE_NO_TRANS, YOKE_CONJ_TRANS) ||
+        !is_within(given->trans[BLAS_B], YOKE_NO_TRANS, YOKE_CONJ_TRANS) || !has_real_part(given->alpha, given->type) ||
+        !given->beta || !find_hull(&hulls[BLAS_A], given, BLAS_A, m, k) ||
+        !find_hull(&hulls[BLAS_B], given, BLAS_B, k, n) || !find_hull(&hulls[BLAS_C], given, BLAS_C, m, n) ||
+        !are_apart(hulls[BLAS_C], hulls[BLAS_A]) || !are_apart(hulls[BLAS_C], hulls[BLAS_B]))
+        return false;
+    const cpu_blas *const library = admit(team, (double)(m * n * k * (blas_is_complex(given->type) ? 8 : 2)), hulls);
+    if (!library)
+        return false;
+    /* In row-major order, it is the product of the transposes the other way round. */
+    const int left = given->layout == YOKE_ROW_MAJOR, right = !left;
+    const fortran_int sizes[] = {m, n, k}, steps[] = {given->ld[BLAS_A], given->ld[BLAS_B], given->ld[BLAS_C]};
+    ((gemm_fn *)library->routines[BLAS_GEMM][given->type])(
+        &"NTC"[given->trans[left] - YOKE_NO_TRANS], &"NTC"[given->trans[right] - YOKE_NO_TRANS], &sizes[left],
+        &sizes[right], &sizes[BLAS_K], given -> alpha, given -> data[left], &steps[left], given -> data[right],
+        &steps[right], given -> beta, (void *)(uintptr_t)given -> data[BLAS_C], &steps[BLAS_C], 1, 1);
+    return true;
+}
