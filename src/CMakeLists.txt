@@ -10,7 +10,7 @@ add_library(yoke_objects OBJECT
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
   transfer/ring.c transfer/transfer.c
-  array/array.c array/hold.c array/split.c array/traffic.c
+  array/array.c array/catalogue.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
   blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c

@@ -1,5 +1,6 @@
 #include "array/hold.h"
 
+#include "array/catalogue.h"
 #include "base/arithmetic.h"
 #include "team/location.h"
 #include "team/promise.h"
@@ -11,31 +12,25 @@ typedef struct replica {
     region source; /* in the form that `normalise` gives */
     size_t filled;
     size_t borrowers;
-    bool evicted;  /* as a borrower found */
-    block *memory; /* while parked, the ledger's to clear */
-    LIST_ENTRY(replica) link;
+    block *memory; /* parked while there is no borrower, and then the ledger's to clear */
 } replica;
 
 struct yoke_held {
     attachment attachment;
     promise promise;
-    LIST_HEAD(, replica) replicas;
+    catalogue replicas; /* of all devices, evicted ones included */
+    size_t sift_at;     /* the count at which those are next dropped */
 };
-
-/* The replica must not be parked. */
-static void discard(replica *r) {
-    LIST_REMOVE(r, link);
-    ledger_return(r->memory);
-    free(r);
-}
 
 static void destroy(attachment *attached) {
     yoke_held *const held = (yoke_held *)attached;
-    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
-        next = LIST_NEXT(r, link);
-        ledger_unpark(&r->memory);
-        discard(r);
+    for (size_t i = 0; i < held->replicas.count; i++) {
+        replica *const r = held->replicas.entries[i].item;
+        if (ledger_unpark(&r->memory))
+            ledger_return(r->memory);
+        free(r);
     }
+    catalogue_destroy(&held->replicas);
     promise_end(&held->promise);
     free(held);
 }
@@ -92,68 +87,84 @@ static size_t packed_bytes(region r) {
     return r.width * r.rows;
 }
 
-/* What a replica could lend of a range, with no replica set if that is nothing. Its data is left for the caller. */
-static loan offer(replica *r, region wanted, const loan_request *request, size_t *offset) {
+/* Where a range starts in a replica that has its first row. */
+static size_t offset_in(const replica *r, region wanted) {
+    return (wanted.start - r->source.start) / r->source.pitch * r->source.width;
+}
+
+/* What a replica could lend of a range that starts within its span, with no replica set if that is nothing. Its data is
+ * left for the caller. */
+static loan offer(replica *r, const device *d, region wanted, const loan_request *request) {
     const region have = r->source;
-    const size_t distance = wanted.start - have.start;
-    if (have.width != wanted.width || have.pitch != wanted.pitch || distance % have.pitch != 0 ||
-        distance / have.pitch >= have.rows)
+    if (r->device != d || have.width != wanted.width || have.pitch != wanted.pitch ||
+        (wanted.start - have.start) % have.pitch != 0)
         return (loan){0};
-    *offset = distance / have.pitch * have.width;
-    const loan terms = {r, NULL, size_min(packed_bytes(have) - *offset, packed_bytes(wanted)),
-                        size_min(size_subtract(r->filled, *offset), packed_bytes(wanted)),
+    const size_t offset = offset_in(r, wanted);
+    const loan terms = {r, NULL, size_min(packed_bytes(have) - offset, packed_bytes(wanted)),
+                        size_min(size_subtract(r->filled, offset), packed_bytes(wanted)),
                         r->borrowers == 0 ? packed_bytes(have) : 0};
     /* It fills from its start, and for one borrower at a time. One from a roomier time must not crowd out the work. */
-    const bool usable = *offset % request->alignment == 0 &&
-                        terms.pinned <= size_add(request->most, request->most / 8) && *offset <= r->filled &&
+    const bool usable = offset % request->alignment == 0 &&
+                        terms.pinned <= size_add(request->most, request->most / 8) && offset <= r->filled &&
                         (r->borrowers == 0 || terms.filled == packed_bytes(wanted));
     return usable ? terms : (loan){0};
 }
 
-static void forget_evicted(yoke_held *held, const device *d) {
-    for (replica *r = LIST_FIRST(&held->replicas), *next; r; r = next) {
-        next = LIST_NEXT(r, link);
-        if (r->evicted || (r->device == d && r->borrowers == 0 && ledger_was_evicted(&r->memory)))
-            discard(r);
-    }
-}
-
-/* Takes the replica that has the most of the range, passing over those that turn out to have been evicted. */
+/* Takes the replica that has the most of the range, dropping those that turn out to have been evicted. */
 static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
     for (;;) {
         loan best = {0};
-        size_t best_offset = 0, offset = 0;
-        for (replica *r = LIST_FIRST(&held->replicas); r; r = LIST_NEXT(r, link)) {
-            const loan terms = r->device == d && !r->evicted ? offer(r, wanted, request, &offset) : (loan){0};
+        const catalogue_entry *best_entry = NULL;
+        for (const catalogue_entry *e = NULL; (e = catalogue_next(&held->replicas, wanted.start, e));) {
+            const loan terms = offer(e->item, d, wanted, request);
             if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity)) {
                 best = terms;
-                best_offset = offset;
+                best_entry = e;
             }
         }
-        if (!best.replica)
+        replica *const r = best.replica;
+        if (!r)
             return best;
-        if (best.replica->borrowers++ > 0 || ledger_unpark(&best.replica->memory)) {
-            best.data = best.replica->memory->data + best_offset;
+        if (r->borrowers++ > 0 || ledger_unpark(&r->memory)) {
+            best.data = r->memory->data + offset_in(r, wanted);
             return best;
         }
-        best.replica->evicted = true;
+        catalogue_remove(&held->replicas, best_entry);
+        free(r);
     }
 }
 
-static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, failure *why) {
-    replica *const r = failure_calloc(1, sizeof *r, why);
-    failure cause = {0};
-    block *const memory =
-        r ? ledger_take(&d->account, MEMORY_DEVICE, packed_bytes(source), BLOCK_GENEROUS, &cause) : NULL;
-    if (!memory) {
-        const bool only_short = r && cause.status == YOKE_E_MEMORY;
-        free(r);
-        failure_merge(only_short ? NULL : why, &cause);
-        return only_short;
+static bool drop_if_evicted(void *item) {
+    replica *const r = item;
+    if (!ledger_was_evicted(&r->memory))
+        return false;
+    free(r);
+    return true;
+}
+
+/* An evicted replica may never be asked for again. Looking for those only when the count has doubled keeps that cheap.
+ */
+static bool record(yoke_held *held, replica *r, failure *why) {
+    if (held->replicas.count >= held->sift_at) {
+        catalogue_sift(&held->replicas, drop_if_evicted);
+        held->sift_at = 2 * held->replicas.count;
     }
-    forget_evicted(held, d);
-    *r = (replica){.device = d, .source = source, .borrowers = 1, .memory = memory};
-    LIST_INSERT_HEAD(&held->replicas, r, link);
+    return catalogue_add(&held->replicas, (catalogue_entry){r->source.start, region_span(r->source), r}, why);
+}
+
+static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, failure *why) {
+    failure cause = {0};
+    block *const memory = ledger_take(&d->account, MEMORY_DEVICE, packed_bytes(source), BLOCK_GENEROUS, &cause);
+    if (!memory)
+        return cause.status == YOKE_E_MEMORY || failure_merge(why, &cause);
+    replica *const r = failure_calloc(1, sizeof *r, why);
+    if (r)
+        *r = (replica){.device = d, .source = source, .borrowers = 1, .memory = memory};
+    if (!r || !record(held, r, why)) {
+        free(r);
+        ledger_return(memory);
+        return false;
+    }
     *lent = (loan){r, memory->data, packed_bytes(source), 0, packed_bytes(source)};
     return true;
 }

@@ -64,7 +64,7 @@ void ledger_return(block *b);
  * must not read that until it has unparked the block. Unparking returns whether the block was still there. */
 void ledger_park(block **keeper);
 bool ledger_unpark(block **keeper);
-bool ledger_was_evicted(block *const *keeper);
+bool ledger_was_evicted(block *const *keeper); /* parked or not */
 
 /* Takes over the user's block that starts at an address, so that two threads cannot both free it. NULL if none does. */
 block *ledger_reclaim(account *a, const void *address);

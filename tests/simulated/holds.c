@@ -12,7 +12,7 @@ static const uint32_t *held_noise(yoke_team *team) {
 }
 
 static size_t sent_by_map(yoke_team *team, const uint32_t *x, size_t count) {
-    uint32_t *const y = fixture_zeros(BYTES);
+    uint32_t *const y = fixture_zeros(count * WORD);
     const size_t before = sim_host_traffic(true);
     assert_ok(
         yoke_map(team, &kernels->affine, NULL, count, (yoke_operand[]){yoke_in(x, WORD), yoke_out(y, WORD)}, 2, NULL));
@@ -100,6 +100,20 @@ TEST(a_hold_does_not_make_a_full_gpu_take_part) {
     assert_int_equal(sent_by_map(team, held_noise(team), COUNT), BYTES);
 }
 
+/* Each piece gets a replica of its own, and the later ones evict the earlier. */
+TEST(many_pieces_of_one_hold_come_and_go) {
+    enum { PIECES = 64, ITEMS = 1024, STAYING = 8 };
+    sim_reset(1);
+    yoke_team *const team = fixture_team((yoke_options){.device_memory = 2 * STAYING * ITEMS * WORD});
+    const uint32_t *const x = held_noise(team);
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < PIECES; i++)
+            assert_int_equal(sent_by_map(team, x + i * ITEMS, ITEMS), ITEMS * WORD);
+        for (size_t i = PIECES - STAYING; i < PIECES; i++)
+            assert_int_equal(sent_by_map(team, x + i * ITEMS + ITEMS / 2, ITEMS / 2), 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_second_map_sends_nothing_even_with_other_operands),
@@ -109,6 +123,7 @@ int main(void) {
         CASE(pressure_evicts_the_copy_used_longest_ago),
         CASE(another_team_can_have_the_whole_gpu),
         CASE(a_hold_does_not_make_a_full_gpu_take_part),
+        CASE(many_pieces_of_one_hold_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
