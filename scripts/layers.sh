@@ -1,20 +1,13 @@
 #!/bin/sh
-# Fails if a layer includes one that is not below it, or if any but the CUDA back end includes CUDA.
+# Checks the rules under "Layers" in docs/architecture.md, and prints each line that breaks one.
+# Usage: layers.sh [SRC_FOLDER]
 set -eu
-cd "$(dirname "$0")/../src"
+cd "${1:-$(dirname "$0")/../src}"
 status=0
 
-refuse() {
-    if grep -rnE "$1" "$2" --include='*.[ch]' --include='*.cu' --include='*.cpp' | grep -vE "$3"; then
-        echo "$4" >&2
-        status=1
-    fi
-}
-
 # Each layer, with the others that it may use.
-while read -r layer allowed; do
-    refuse '#include "[a-z]+/' "$layer" "#include \"($layer|$allowed)/" "$layer may include only: $allowed"
-done <<'LAYERS'
+layers() {
+    cat <<'LAYERS'
 base     base
 topology base
 backend  base|topology
@@ -28,6 +21,41 @@ sort     base|topology|backend|team|transfer|array
 preload  base
 cli      base
 LAYERS
+}
+names=$(layers | cut -d ' ' -f 1 | paste -s -d '|')
 
-refuse '#include <(cuda|cublas|cub/)' . '^./(backend/cuda|cli/bench)/' "only backend/cuda and the benchmarks may include CUDA"
+include='#\s*include\s*'
+ours="$include(\"|<($names)/)"
+
+complain() {
+    echo "$1" >&2
+    status=1
+}
+
+# refuse FILES LINES EXCEPTIONS RULE. The patterns for files and for exceptions see PATH:NUMBER:LINE.
+refuse() {
+    if grep -rnE --exclude=CMakeLists.txt "$2" -- * | grep -E "^($1)" | grep -vE "$3"; then
+        complain "$4"
+    fi
+}
+
+for entry in *; do
+    echo "$entry" | grep -qxE "$names|CMakeLists\.txt" || complain "$entry is in no layer; add it to scripts/layers.sh"
+done
+refuse . "${include}[\"<].*\.\./" '^$' "an include gives the whole path from src/"
+
+while read -r layer allowed; do
+    refuse "$layer/" "$ours" "$include\"($layer|$allowed)/" "$layer may include only: $allowed"
+done <<EOF
+$(layers)
+EOF
+
+refuse . "$include\"backend/cuda/(context|cublas|driver|peer)\.h" '^backend/cuda/' \
+    "that header is private to the CUDA back end; use its table"
+refuse . "${include}[\"<](cuda|cublas|cub/|thrust/|nvml)|\"libcu(da|blas)|\"cu(da|blas)?[A-Z]" \
+    '^(backend/cuda/|cli/bench/|cli/nvidia\.c:)' "only backend/cuda, cli/nvidia.c and the benchmarks may call CUDA"
+
+planners='array/split\.|blas/plan/|map/(plan|operand)\.|sort/(plan|cut|shape)\.'
+definitions='base/|backend/(backend|blas|cuda/cub/module)\.h|team/whereabouts\.h|map/accumulator\.h'
+refuse "$planners" "$ours" "$include\"($planners|$definitions)" "a planner is pure, and may not see a team or a runner"
 exit $status

@@ -16,6 +16,10 @@ void *nvidia_find(const char *name) {
     return address;
 }
 
+bool nvidia_is_loaded(void) {
+    return nvidia_find("cuInit") != NULL;
+}
+
 /* ISO C has no cast from an object pointer to a function pointer. The driver's functions return 0 for success. */
 static bool look_up(void *function, const char *name) {
     void *const address = nvidia_find(name);

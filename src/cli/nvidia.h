@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+bool nvidia_is_loaded(void);
+
 /* NULL if the driver is not loaded, or lacks the function. */
 void *nvidia_find(const char *name);
 

@@ -43,7 +43,7 @@ void probe_start_driver(void *driver) {
     driver_record *const d = driver;
     const yoke_status status = start_driver();
     teams_end_warnings();
-    d->present = nvidia_find("cuInit") != NULL;
+    d->present = nvidia_is_loaded();
     d->versions = nvidia_read_versions();
     d->gpu_count = nvidia_count_gpus();
     if (d->gpu_count == 0)
