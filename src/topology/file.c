@@ -95,8 +95,14 @@ static void tidy(char *xml) {
     *to = '\0';
 }
 
-static bool tag_has(text tag, const char *words) {
-    return memmem(tag.start, tag.length, words, strlen(words)) != NULL;
+static bool has_attribute(text tag, const char *name) {
+    static const char spaces[] = " \t\n";
+    const size_t length = strlen(name);
+    for (const char *at = tag.start; at + length < tag.start + tag.length; at++)
+        if (strchr(spaces, *at) && strncmp(at + 1, name, length) == 0 &&
+            at[1 + length + strspn(at + 1 + length, spaces)] == '=')
+            return true;
+    return false;
 }
 
 /* hwloc crashes on an object that has only some of its sets, and on objects nested deep enough. */
@@ -107,9 +113,9 @@ static bool is_safe_to_load(const char *xml) {
         depth = size_subtract(depth, text_starts_with(tag, "</object"));
         if (!text_starts_with(tag, "<object"))
             continue;
-        depth += !tag_has(tag, "/>");
-        if (depth > DEEPEST_OBJECT || (tag_has(tag, " cpuset=") && !tag_has(tag, "complete_cpuset=")) ||
-            (tag_has(tag, " nodeset=") && !tag_has(tag, "complete_nodeset=")))
+        depth += !memmem(tag.start, tag.length, "/>", strlen("/>"));
+        if (depth > DEEPEST_OBJECT || (has_attribute(tag, "cpuset") && !has_attribute(tag, "complete_cpuset")) ||
+            (has_attribute(tag, "nodeset") && !has_attribute(tag, "complete_nodeset")))
             return false;
     }
     return true;

@@ -103,6 +103,9 @@ class Files(RankTest):
             (self.save(SWITCHED.replace('version="2.0"', 'version="99.0"'), "new.xml").name, "too new"),
             (self.save(SWITCHED.replace('"Core"', '"Crumb"'), "damaged.xml").name, "damaged"),
             (self.save(SWITCHED.replace("complete_cpuset", "other"), "setless.xml").name, "damaged"),
+            *((self.save(SWITCHED.replace(f"complete_{kind}", "other").replace(f" {kind}=", spelt.format(kind)),
+                         f"{kind}{number}.xml").name, "damaged")
+              for kind in ("cpuset", "nodeset") for number, spelt in enumerate(("\n{}=", "\t{}=", " {} ="))),
             (self.save(machine([bridge(None, "00-01").replace("</object>", "") * 50000]), "deep.xml").name, "damaged"),
             (self.save(SWITCHED.replace('Node" os_index="1"', 'Node"'), "nameless.xml").name, "no sensible number"),
             (self.save(machine([""], allowed="0x2"), "barred.xml").name, "allows no CPU"),
