@@ -37,22 +37,31 @@ static size_t cpus_of_group(const char *folder, bool unified) {
     return share[0] > 0 && share[1] > 0 ? size_divide_up((size_t)share[0], (size_t)share[1]) : SIZE_MAX;
 }
 
-/* The page cache counts against the limit too, but the kernel gives it up on demand. */
+/* The number on the line that starts with a key, or `otherwise`. */
+static size_t read_keyed(const char *folder, const char *name, const char *key, size_t otherwise) {
+    size_t number = otherwise;
+    FILE *const file = open_in(folder, name);
+    if (file) {
+        for (char line[128]; fgets(line, sizeof line, file);)
+            if (strncmp(line, key, strlen(key)) == 0) {
+                number = strtoull(line + strlen(key), NULL, 10);
+                break;
+            }
+        (void)fclose(file);
+    }
+    return number;
+}
+
+/* The page cache counts against the limit too, but the kernel gives it up on demand. Shared memory is listed as part of
+ * that cache, though no file could take it. */
 static size_t memory_of_group(const char *folder, bool unified) {
-    const char *const key = unified ? "anon " : "total_rss ";
     long long limit;
-    size_t used = 0;
     read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", &limit, 1);
     if (limit <= 0)
         return SIZE_MAX;
-    FILE *const file = open_in(folder, "memory.stat");
-    if (file) {
-        for (char line[128]; fgets(line, sizeof line, file);)
-            if (strncmp(line, key, strlen(key)) == 0)
-                used = strtoull(line + strlen(key), NULL, 10);
-        (void)fclose(file);
-    }
-    return size_subtract((size_t)limit, used);
+    const size_t private = read_keyed(folder, "memory.stat", unified ? "anon " : "total_rss ", 0);
+    const size_t shared = read_keyed(folder, "memory.stat", unified ? "shmem " : "total_shmem ", 0);
+    return size_subtract((size_t)limit, size_add(private, shared));
 }
 
 typedef struct controller {

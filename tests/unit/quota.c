@@ -66,12 +66,21 @@ TEST(memory_is_the_limit_less_what_cannot_be_given_up) {
     assert_int_equal(MEMORY_WITH("proc/self/cgroup", "0::/\n"), SIZE_MAX);
 }
 
+TEST(shared_memory_cannot_be_given_up) {
+    assert_int_equal(MEMORY_WITH("proc/self/cgroup", "0::/\n", "sys/fs/cgroup/memory.max", "9000\n",
+                                 "sys/fs/cgroup/memory.stat", "anon 2000\nfile 5000\nshmem 4000\nshmem_thp 1000\n"),
+                     3000);
+    assert_int_equal(MEMORY_WITH("proc/self/cgroup", "4:memory:/\n", "sys/fs/cgroup/memory/memory.limit_in_bytes",
+                                 "9000\n", "sys/fs/cgroup/memory/memory.stat",
+                                 "shmem 1\ntotal_cache 5000\ntotal_rss 2000\ntotal_shmem 4000\n"),
+                     3000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(the_tightest_ancestor_binds),
-        CASE(a_container_of_version_1_sees_only_the_top),
-        CASE(what_cannot_be_read_is_no_limit),
-        CASE(memory_is_the_limit_less_what_cannot_be_given_up),
+        CASE(the_tightest_ancestor_binds),      CASE(a_container_of_version_1_sees_only_the_top),
+        CASE(what_cannot_be_read_is_no_limit),  CASE(memory_is_the_limit_less_what_cannot_be_given_up),
+        CASE(shared_memory_cannot_be_given_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
