@@ -1,6 +1,5 @@
 #include "sort/spare.h"
 
-#include "backend/cpu/cpu.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "topology/quota.h"
@@ -45,21 +44,11 @@ static void populate(void *memory, size_t bytes, size_t threads) {
 }
 
 /* Linux grants more memory than it has or a container may use, and kills the process that touches it. */
-static bool host_has_room(size_t bytes) {
-    processor *const cpu = cpu_open(NULL);
-    size_t available = 0;
-    if (cpu) {
-        cpu->backend->memory_available(cpu, &available, NULL);
-        cpu->backend->close(cpu);
-    }
-    return bytes <= size_min(available, quota_memory(""));
-}
-
 static char *allocate(size_t bytes, size_t threads) {
     void *memory;
     if (bytes < LARGE)
         return malloc(bytes);
-    if (!host_has_room(bytes) || posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
+    if (bytes > quota_memory("") || posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
         return NULL;
     populate(memory, bytes, threads);
     return memory;

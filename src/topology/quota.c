@@ -116,6 +116,8 @@ size_t quota_cpus(const char *root) {
     return tightest_quota((controller){"cpu", cpus_of_group}, root);
 }
 
+/* MemAvailable counts the page cache too. */
 size_t quota_memory(const char *root) {
-    return tightest_quota((controller){"memory", memory_of_group}, root);
+    const size_t machine = size_multiply(read_keyed(root, "proc/meminfo", "MemAvailable:", SIZE_MAX), KIB);
+    return size_min(machine, tightest_quota((controller){"memory", memory_of_group}, root));
 }

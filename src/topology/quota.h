@@ -1,4 +1,4 @@
-/* The CPU time and memory that a container or a batch system allows, which hwloc does not report. */
+/* The CPU time and memory that the machine, a container or a batch system allows, which hwloc does not report. */
 #ifndef YOKE_TOPOLOGY_QUOTA_H
 #define YOKE_TOPOLOGY_QUOTA_H
 
@@ -8,7 +8,7 @@
  * `root`, which is "" for this machine. */
 size_t quota_cpus(const char *root);
 
-/* The bytes that the tightest limit still allows, or SIZE_MAX. */
+/* The bytes that the machine and the tightest limit still allow; SIZE_MAX if neither says. */
 size_t quota_memory(const char *root);
 
 #endif

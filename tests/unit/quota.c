@@ -76,11 +76,21 @@ TEST(shared_memory_cannot_be_given_up) {
                      3000);
 }
 
+TEST(the_machine_binds_where_it_has_less_than_the_limit) {
+    static const char meminfo[] = "MemFree:   100 kB\nMemAvailable:   3000 kB\nBuffers: 7 kB\n";
+    assert_int_equal(MEMORY_WITH("proc/meminfo", meminfo), 3000 * KIB);
+    assert_int_equal(
+        MEMORY_WITH("proc/meminfo", meminfo, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/memory.max", "9000000\n"),
+        3000 * KIB);
+    assert_int_equal(
+        MEMORY_WITH("proc/meminfo", meminfo, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/memory.max", "9000\n"), 9000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_tightest_ancestor_binds),      CASE(a_container_of_version_1_sees_only_the_top),
         CASE(what_cannot_be_read_is_no_limit),  CASE(memory_is_the_limit_less_what_cannot_be_given_up),
-        CASE(shared_memory_cannot_be_given_up),
+        CASE(shared_memory_cannot_be_given_up), CASE(the_machine_binds_where_it_has_less_than_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "topology/quota.h"
 #include "topology/site.h"
 
 #include <stdio.h>
@@ -9,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static size_t bytes_in_pages(int which) {
-    return size_multiply((size_t)sysconf(which), (size_t)sysconf(_SC_PAGESIZE));
+static size_t installed_bytes(void) {
+    return size_multiply((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
 }
 
 static void cpu_close(processor *p) {
@@ -27,18 +28,9 @@ static void cpu_leave(processor *p) {
     (void)p;
 }
 
-/* MemAvailable counts the page cache, which the kernel gives up on demand; sysconf does not. */
 static bool cpu_memory_available(processor *p, size_t *bytes, failure *why) {
-    static const char key[] = "MemAvailable:";
-    (void)p, (void)why;
-    *bytes = bytes_in_pages(_SC_AVPHYS_PAGES);
-    FILE *const file = fopen("/proc/meminfo", "re");
-    if (file) {
-        for (char line[128]; fgets(line, sizeof line, file);)
-            if (strncmp(line, key, strlen(key)) == 0 && text_to_bytes(text_of(line + strlen(key)), bytes))
-                break;
-        (void)fclose(file);
-    }
+    (void)why;
+    *bytes = size_min(quota_memory(""), p->memory_total);
     return true;
 }
 
@@ -77,8 +69,7 @@ processor *cpu_open(failure *why) {
     };
     processor *const p = failure_calloc(1, sizeof *p, why);
     if (p) {
-        *p = (processor){
-            .backend = &table, .ordinal = -1, .memory_total = bytes_in_pages(_SC_PHYS_PAGES), .label = "the CPU"};
+        *p = (processor){.backend = &table, .ordinal = -1, .memory_total = installed_bytes(), .label = "the CPU"};
         (void)snprintf(p->name, sizeof p->name, "%s", site_cpu_name());
     }
     return p;
