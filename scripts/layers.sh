@@ -17,7 +17,7 @@ transfer base|topology|backend|team
 array    base|topology|backend|team|transfer
 map      base|topology|backend|team|transfer|array
 blas     base|topology|backend|team|transfer|array
-sort     base|topology|backend|team|transfer|array
+sort     base|topology|backend|team|transfer
 preload  base
 cli      base
 LAYERS

@@ -49,7 +49,7 @@ static bool read_shape(array_shape *shape, size_t item_bytes, const yoke_array_o
 
 static bool allocate_part(yoke_array *a, device *d, failure *why) {
     array_part *const part = &a->parts[d->index];
-    part->items = split_part(a->shape.count, a->shape.parts, (size_t)d->index);
+    part->items = span_part(a->shape.count, a->shape.parts, (size_t)d->index);
     if (part->items.count == 0)
         return true;
     const size_t before = size_round_up(a->shape.halo * a->item_bytes, BACKEND_ALIGNMENT);

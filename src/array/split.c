@@ -2,11 +2,6 @@
 
 #include "base/arithmetic.h"
 
-span split_part(size_t count, size_t parts, size_t part) {
-    const size_t least = count / parts, longer = count % parts;
-    return (span){part * least + size_min(part, longer), least + (part < longer)};
-}
-
 static size_t owner_of(const array_shape *shape, size_t item) {
     const size_t least = shape->count / shape->parts, longer = shape->count % shape->parts;
     return item < longer * (least + 1) ? item / (least + 1) : (item - longer) / least;
@@ -27,7 +22,7 @@ static void add(move_list *list, halo_move move) {
 static void fetch(move_list *list, const array_shape *shape, size_t part, size_t to, size_t first, size_t count) {
     for (size_t done = 0, items; done < count; done += items) {
         const size_t item = (first + done) % shape->count, owner = owner_of(shape, item);
-        const span owned = split_part(shape->count, shape->parts, owner);
+        const span owned = span_part(shape->count, shape->parts, owner);
         items = size_min(count - done, owned.first + owned.count - item);
         add(list, (halo_move){part, owner, to + done, shape->halo + item - owned.first, items, 0});
     }
@@ -37,7 +32,7 @@ size_t split_exchange(const array_shape *shape, halo_move *moves) {
     const size_t total = shape->count, halo = shape->halo, occupied = size_min(shape->parts, total);
     move_list list = {moves, 0};
     for (size_t part = 0; part < occupied; part++) {
-        const span own = split_part(total, shape->parts, part);
+        const span own = span_part(total, shape->parts, part);
         const size_t end = own.first + own.count;
         const size_t before = size_min(halo, shape->periodic ? total : own.first);
         const size_t after = size_min(halo, shape->periodic ? total : total - end);
@@ -47,7 +42,7 @@ size_t split_exchange(const array_shape *shape, halo_move *moves) {
     for (size_t wave = 1, filled = total; shape->periodic && filled > 0 && filled < halo; wave++, filled *= 2)
         for (size_t part = 0; part < occupied; part++) {
             const size_t items = size_min(filled, halo - filled);
-            const size_t end = halo + split_part(total, shape->parts, part).count;
+            const size_t end = halo + span_part(total, shape->parts, part).count;
             add(&list, (halo_move){part, part, halo - filled - items, halo - items, items, wave});
             add(&list, (halo_move){part, part, end + filled, end, items, wave});
         }

@@ -2,22 +2,11 @@
 #ifndef YOKE_ARRAY_SPLIT_H
 #define YOKE_ARRAY_SPLIT_H
 
+#include "base/span.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
-typedef struct span {
-    size_t first, count;
-} span;
-
-/* Up to `count` items from `first` on, without passing `end`. */
-static inline span span_within(size_t first, size_t count, size_t end) {
-    const size_t start = first < end ? first : end;
-    return (span){start, count < end - start ? count : end - start};
-}
-
-/* The first count % parts parts have one item more than the rest. */
-span split_part(size_t count, size_t parts, size_t part);
-
+/* Each device has its span_part of the items. */
 typedef struct array_shape {
     size_t count, parts, halo;
     bool periodic;

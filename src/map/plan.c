@@ -70,7 +70,7 @@ map_pace plan_pace(const map_shape *shape) {
 
 span plan_part(const map_shape *shape, size_t devices, size_t device) {
     const size_t unit = resident_item_bytes(shape) > 0 ? 1 : size_clamp(shape->chunk_items, 1, shape->count);
-    const span units = split_part(size_divide_up(shape->count, unit), devices, device);
+    const span units = span_part(size_divide_up(shape->count, unit), devices, device);
     const size_t first = size_min(size_multiply(units.first, unit), shape->count);
     return (span){first, size_min(size_multiply(units.count, unit), shape->count - first)};
 }

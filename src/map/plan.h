@@ -2,7 +2,7 @@
 #ifndef YOKE_MAP_PLAN_H
 #define YOKE_MAP_PLAN_H
 
-#include "array/split.h"
+#include "base/span.h"
 #include "map/operand.h"
 
 enum { MAP_MOST_STAGES = 8 };

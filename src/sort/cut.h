@@ -7,8 +7,8 @@
 #ifndef YOKE_SORT_CUT_H
 #define YOKE_SORT_CUT_H
 
-#include "array/split.h"
 #include "base/order.h"
+#include "base/span.h"
 
 /* At most PLAN_MOST_RUNS runs. */
 typedef struct sampled_runs {

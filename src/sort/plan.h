@@ -9,7 +9,7 @@
 #ifndef YOKE_SORT_PLAN_H
 #define YOKE_SORT_PLAN_H
 
-#include "array/split.h"
+#include "base/span.h"
 #include "sort/shape.h"
 
 enum { PLAN_MOST_STAGES = 2, PLAN_MOST_RUNS = 1024 /* in one merge */ };

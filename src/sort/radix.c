@@ -2,7 +2,7 @@
  * moves them to their places in the other of two tables. */
 #include "sort/radix.h"
 
-#include "array/split.h"
+#include "base/span.h"
 #include "sort/gang.h"
 #include "sort/spare.h"
 
@@ -23,7 +23,7 @@ typedef struct radix {
 typedef enum sweep { COUNT, MOVE } sweep;
 
 static span part_of(const radix *r, size_t member) {
-    return split_part(r->shape->count, r->gang.size, member);
+    return span_part(r->shape->count, r->gang.size, member);
 }
 
 /* No processor follows 256 streams by itself. */

@@ -9,7 +9,7 @@ static void check_plan(const array_shape *shape) {
     size_t written_in[MOST_PARTS][ROOM] = {{0}}; /* the wave plus 1 */
     halo_move moves[MOST_PARTS * 2 * (MOST_PARTS + 8)];
     for (size_t p = 0; p < shape->parts; p++) {
-        const span own = split_part(shape->count, shape->parts, p);
+        const span own = span_part(shape->count, shape->parts, p);
         for (size_t i = 0; i < ROOM; i++)
             memory[p][i] = i - shape->halo < own.count ? (int)(own.first + i - shape->halo) : UNSET;
     }
@@ -23,7 +23,7 @@ static void check_plan(const array_shape *shape) {
         }
     const int total = (int)shape->count;
     for (size_t p = 0; p < shape->parts; p++) {
-        const span own = split_part(shape->count, shape->parts, p);
+        const span own = span_part(shape->count, shape->parts, p);
         for (size_t i = 0; i < ROOM; i++) {
             const int item = (int)(own.first + i) - (int)shape->halo;
             const bool exists =

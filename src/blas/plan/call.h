@@ -2,9 +2,9 @@
 #ifndef YOKE_BLAS_PLAN_CALL_H
 #define YOKE_BLAS_PLAN_CALL_H
 
-#include "array/split.h"
 #include "backend/blas.h"
 #include "base/region.h"
+#include "base/span.h"
 
 /* Of a matrix as it is stored. */
 typedef struct extent {
