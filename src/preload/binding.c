@@ -23,12 +23,13 @@ __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s
     object owner;
     const bool is_owned = object_at_address(&owner, caller);
     const definition found = lookup_routine(&routine_table[r], &routine_spellings[s], is_owned ? &owner : NULL);
-    const span callers = is_owned ? owner.memory : (span){(uintptr_t)caller / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES};
+    const address_range callers =
+        is_owned ? owner.memory : (address_range){(uintptr_t)caller / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES};
     *made = (binding){.callers = callers,
                       .target = object_as_function(found.address),
                       .library = found.library,
                       .width = found.width,
-                      .is_from_here = span_contains(callers, routine_table),
+                      .is_from_here = range_contains(callers, routine_table),
                       .loads = found.is_guess ? loads : 0,
                       .next = lists[r][s]};
     while (!atomic_compare_exchange_weak(&lists[r][s], &made->next, made))
@@ -38,7 +39,7 @@ __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s
 
 const binding *binding_find(routine_id r, spelling_id s, const void *caller) {
     const binding *known = lists[r][s];
-    while (known && !span_contains(known->callers, caller))
+    while (known && !range_contains(known->callers, caller))
         known = known->next;
     return known && (known->loads == 0 || known->loads == object_count().loads) ? known : bind(r, s, caller);
 }

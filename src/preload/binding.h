@@ -6,9 +6,9 @@
 #include "preload/object.h"
 
 typedef struct binding {
-    span callers;
-    any_function *target; /* NULL if the process has no BLAS with that name */
-    span library;         /* the target's */
+    address_range callers;
+    any_function *target;  /* NULL if the process has no BLAS with that name */
+    address_range library; /* the target's */
     integer_width width;
     bool is_from_here; /* a BLAS that the drop-in called has ended with a tail call */
     uint64_t loads;    /* if not 0, it holds only while that many objects have been loaded */

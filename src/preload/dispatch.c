@@ -10,7 +10,7 @@ static _Thread_local const binding *passing __attribute__((tls_model("initial-ex
 /* A depth would be simpler, but R's and Octave's xerbla never return, and would leave it raised for good. So a call is
  * nested only if it also comes from the library that the outer one went to. */
 static bool is_nested(const binding *bound, const void *caller) {
-    return passing && (bound->is_from_here || span_contains(passing->library, caller));
+    return passing && (bound->is_from_here || range_contains(passing->library, caller));
 }
 
 /* The caller found the name only because it is exported here, so there is nowhere to pass the call. */

@@ -7,7 +7,7 @@
 
 typedef struct definition {
     void *address; /* NULL if the process has none */
-    span library;
+    address_range library;
     size_t rank;
     integer_width width;
     bool is_guess; /* so loading another library might change it */

@@ -45,24 +45,24 @@ static int iterate(int (*callback)(struct dl_phdr_info *, size_t, void *), void 
     return result;
 }
 
-static span span_of(const struct dl_phdr_info *info) {
+static address_range memory_of(const struct dl_phdr_info *info) {
     uintptr_t low = UINTPTR_MAX, high = 0;
     for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
         if (segment->p_type == PT_LOAD) {
             low = segment->p_vaddr < low ? segment->p_vaddr : low;
             high = segment->p_vaddr + segment->p_memsz; /* they are in order */
         }
-    return (span){info->dlpi_addr + low, high - low};
+    return (address_range){info->dlpi_addr + low, high - low};
 }
 
 static int visit(struct dl_phdr_info *info, size_t size, void *data) {
     search *const s = data;
     const size_t rank = s->seen++;
     (void)size;
-    if (s->address ? !span_contains(span_of(info), s->address) : rank != s->rank)
+    if (s->address ? !range_contains(memory_of(info), s->address) : rank != s->rank)
         return 0;
     s->found->rank = rank;
-    s->found->memory = span_of(info);
+    s->found->memory = memory_of(info);
     (void)snprintf(s->found->path, sizeof s->found->path, "%s", info->dlpi_name);
     return 1;
 }
@@ -86,7 +86,7 @@ bool object_linker_is_calling(void) {
     if (!object_at_address(&linker, (const void *)getauxval(AT_BASE)))
         return false;
     for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
-        if (span_contains(linker.memory, frames[i]))
+        if (range_contains(linker.memory, frames[i]))
             return true;
     return false;
 }

@@ -6,17 +6,17 @@
 
 #include <limits.h>
 
-typedef struct span {
+typedef struct address_range {
     uintptr_t start, bytes;
-} span;
+} address_range;
 
-static inline bool span_contains(span s, const void *address) {
-    return (uintptr_t)address - s.start < s.bytes;
+static inline bool range_contains(address_range r, const void *address) {
+    return (uintptr_t)address - r.start < r.bytes;
 }
 
 typedef struct object {
     size_t rank; /* in the order of loading */
-    span memory;
+    address_range memory;
     char path[PATH_MAX]; /* "" for the program */
 } object;
 
