@@ -5,8 +5,8 @@ add_library(yoke_objects OBJECT
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/quota.c topology/site.c
   backend/cpu/blas.c backend/cpu/cpu.c
-  team/admission.c team/attachment.c team/device.c team/drain.c team/job.c team/lane.c team/ledger.c team/location.c
-  team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
+  team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
+  team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
   transfer/ring.c transfer/transfer.c
@@ -19,7 +19,7 @@ add_library(yoke_objects OBJECT
   map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
   map/run.c)
 target_sources(yoke_objects PRIVATE
-  sort/cut.c sort/gang.c sort/gpu.c sort/pass.c sort/plan.c sort/radix.c sort/reserve.c sort/sort.c sort/spare.c)
+  sort/cut.c sort/gpu.c sort/pass.c sort/plan.c sort/radix.c sort/reserve.c sort/sort.c sort/spare.c)
 
 if(YOKE_HAS_CUDA)
   target_sources(yoke_objects PRIVATE

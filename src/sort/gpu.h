@@ -2,9 +2,9 @@
 #ifndef YOKE_SORT_GPU_H
 #define YOKE_SORT_GPU_H
 
-#include "sort/gang.h"
 #include "sort/plan.h"
 #include "sort/table.h"
+#include "team/gang.h"
 #include "transfer/transfer.h"
 
 /* The room for one batch on its way through a device. */

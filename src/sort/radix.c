@@ -3,8 +3,8 @@
 #include "sort/radix.h"
 
 #include "base/span.h"
-#include "sort/gang.h"
 #include "sort/spare.h"
+#include "team/gang.h"
 
 #include <stdlib.h>
 

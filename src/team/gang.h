@@ -1,6 +1,6 @@
-/* The first few lanes of a team, taking the steps of a sort together. */
-#ifndef YOKE_SORT_GANG_H
-#define YOKE_SORT_GANG_H
+/* The first few lanes of a team, taking steps together, during a turn. Members must not wait for each other. */
+#ifndef YOKE_TEAM_GANG_H
+#define YOKE_TEAM_GANG_H
 
 #include "team/team.h"
 

@@ -1,4 +1,4 @@
-#include "sort/gang.h"
+#include "team/gang.h"
 
 #include <stdlib.h>
 
