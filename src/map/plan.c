@@ -131,7 +131,7 @@ static size_t wanted_stages(const map_shape *shape, map_pace pace) {
     if (!shape->on_gpu)
         return 1;
     /* With nothing to copy, a second queued task keeps the GPU busy, and more would only wait behind a long one. */
-    const size_t stages = streamed_item_bytes(shape) == 0 ? 2 : 6;
+    const size_t stages = streamed_item_bytes(shape) == 0 ? 2 : MAP_MOST_STAGES;
     return size_min(stages, size_divide_up(shape->count, pace.shortest));
 }
 

@@ -5,7 +5,7 @@
 #include "base/span.h"
 #include "map/operand.h"
 
-enum { MAP_MOST_STAGES = 8 };
+enum { MAP_MOST_STAGES = 6 };
 
 typedef struct map_shape {
     size_t count;       /* at least 1 */
