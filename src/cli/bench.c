@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/program.h"
 #include "cli/self.h"
 
 #include <errno.h>
@@ -16,8 +17,7 @@ static bool quieten_threads(void) {
     static const char *const dropped[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT"};
     for (size_t i = 0; i < COUNT_OF(dropped); i++)
         (void)unsetenv(dropped[i]);
-    return (setenv("OMP_WAIT_POLICY", "passive", true) == 0 && setenv("OPENBLAS_THREAD_TIMEOUT", "21", true) == 0) ||
-           console_fail("the host is out of memory");
+    return program_set_variable("OMP_WAIT_POLICY", "passive") && program_set_variable("OPENBLAS_THREAD_TIMEOUT", "21");
 }
 
 exit_status bench_main(arguments given) {

@@ -14,14 +14,10 @@
 
 #define DROP_IN "libyoke_blas.so"
 
-static bool set_variable(const char *name, const char *value) {
-    return setenv(name, value, true) == 0 || console_fail("the host is out of memory");
-}
-
 /* After each call its threads spin for 2^28 cycles, on the cores that the copy threads need. */
 static bool calm_openblas(void) {
     static const char name[] = "OPENBLAS_THREAD_TIMEOUT";
-    return getenv(name) || set_variable(name, "22");
+    return getenv(name) || program_set_variable(name, "22");
 }
 
 /* Puts an entry into a list in a variable, after its first `kept` characters. */
@@ -31,7 +27,7 @@ static bool insert_entry(const char *variable, const char *entry, size_t kept) {
     char *const joined = console_reallocate(NULL, room, 1);
     (void)snprintf(joined, room, "%.*s%s%s%s%s", (int)kept, list, kept > 0 ? ":" : "", entry,
                    kept == 0 && *list ? ":" : "", list + kept);
-    const bool is_set = set_variable(variable, joined);
+    const bool is_set = program_set_variable(variable, joined);
     free(joined);
     return is_set;
 }
@@ -65,7 +61,7 @@ static bool ask_for_report(const char *program) {
                      text_quote(text_of(program)).string);
     char value[32];
     (void)snprintf(value, sizeof value, "pid=%ld", (long)getpid());
-    return set_variable("YOKE_BLAS_REPORT", value);
+    return program_set_variable("YOKE_BLAS_REPORT", value);
 }
 
 exit_status blas_main(arguments given) {

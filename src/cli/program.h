@@ -1,10 +1,13 @@
-/* Becoming the user's program. */
+/* Becoming another program. */
 #ifndef YOKE_CLI_PROGRAM_H
 #define YOKE_CLI_PROGRAM_H
 
 #include "cli/command.h"
 
 #include <stdbool.h>
+
+/* For the program to inherit. It complains of a failure. */
+bool program_set_variable(const char *name, const char *value);
 
 /* It returns only after a failure, with a shell's status for that. */
 exit_status program_become(char **words);
