@@ -1,13 +1,13 @@
 /* Moves this process onto its share, for its own sake or for the program that it will become. */
 #include "base/arithmetic.h"
 #include "base/log.h"
+#include "base/quota.h"
 #include "base/settings.h"
 #include "rank/report.h"
 #include "team/team.h"
 #include "topology/allotment.h"
 #include "topology/cores.h"
 #include "topology/machine.h"
-#include "topology/quota.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "sort/spare.h"
 
 #include "base/process.h"
+#include "base/quota.h"
 #include "base/text.h"
-#include "topology/quota.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

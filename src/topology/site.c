@@ -1,10 +1,10 @@
 #include "topology/site.h"
 
 #include "base/arithmetic.h"
+#include "base/quota.h"
 #include "topology/allotment.h"
 #include "topology/locality.h"
 #include "topology/machine.h"
-#include "topology/quota.h"
 
 static size_t weight(hwloc_const_bitmap_t set) {
     const int count = hwloc_bitmap_weight(set);

@@ -1,5 +1,5 @@
 /* cgroup quotas, read from trees that the tests make. */
-#include "topology/quota.h"
+#include "base/quota.h"
 #include "support/support.h"
 
 #include <ftw.h>

@@ -1,8 +1,8 @@
 #include "backend/cpu/cpu.h"
 
 #include "base/arithmetic.h"
+#include "base/quota.h"
 #include "base/text.h"
-#include "topology/quota.h"
 #include "topology/site.h"
 
 #include <stdio.h>

@@ -3,6 +3,7 @@ set(private_folder ${CMAKE_INSTALL_LIBDIR}/yoke)
 target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yoke/bench")
 
 add_executable(yoke_bench
+  ../../base/quota.c
   main.c hardware.c loader.c report.c rounds.c
   blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/level3.c blas/rule.c
   blas/stage.c blas/system.c

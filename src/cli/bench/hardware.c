@@ -1,57 +1,17 @@
 #include "cli/bench/hardware.h"
 
-#include "base/arithmetic.h"
+#include "base/quota.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/document.h"
 #include "cli/table.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* SIZE_MAX if the file is missing, or says "max". */
-static size_t read_limit(const char *mount, const char *group, const char *name) {
-    char path[PATH_MAX], line[32];
-    size_t limit = SIZE_MAX;
-    const bool fits = snprintf(path, sizeof path, "/sys/fs/cgroup%s%s/%s", mount, group, name) < (int)sizeof path;
-    FILE *const file = fits ? fopen(path, "re") : NULL;
-    if (file) {
-        if (fgets(line, sizeof line, file))
-            (void)text_to_count(text_of(line), &limit);
-        (void)fclose(file);
-    }
-    return limit;
-}
-
-/* The tightest limit of a cgroup and its ancestors, in either version's layout. */
-static size_t limit_of_ancestry(char *group, bool unified) {
-    size_t limit = SIZE_MAX;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        limit = size_min(limit, unified ? read_limit("", group, "memory.max")
-                                        : read_limit("/memory", group, "memory.limit_in_bytes"));
-    }
-    return limit;
-}
-
-/* Passing it gets the process killed, with no failed allocation to report. */
-static size_t memory_limit(void) {
-    size_t limit = SIZE_MAX;
-    FILE *const groups = fopen("/proc/self/cgroup", "re");
-    if (groups) {
-        for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
-            const bool unified = strncmp(line, "0::/", strlen("0::/")) == 0;
-            if (unified || strstr(line, ":memory:/"))
-                limit = size_min(limit, limit_of_ancestry(strchr(line, '/'), unified));
-        }
-        (void)fclose(groups);
-    }
-    return limit;
-}
-
+/* Passing a cgroup's limit gets the process killed, with no failed allocation to report. */
 static bool find_host(hardware *machine) {
-    const yoke_options options = YOKE_INIT(yoke_options, .devices = "cpu", .device_memory = memory_limit());
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = "cpu", .device_memory = quota_memory_limit(""));
     yoke_device_info info = {.size = sizeof info};
     yoke_team *team;
     const bool found = teams_check(yoke_open(&team, &options)) && teams_check(yoke_device_query(team, 0, &info));

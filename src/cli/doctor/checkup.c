@@ -2,8 +2,8 @@
 #include "cli/doctor/checkup.h"
 
 #include "cli/console.h"
-#include "cli/doctor/guard.h"
 #include "cli/doctor/probe.h"
+#include "cli/guard.h"
 #include "cli/teams.h"
 
 #include <assert.h>
@@ -53,7 +53,7 @@ static void examine_links(checkup *c, guard *g) {
 }
 
 void checkup_run(checkup *c) {
-    guard g = {c->seconds};
+    guard g = {c->seconds, c->seconds};
     console_show_progress("starting the driver");
     examine(&g, probe_start_driver, &c->driver, sizeof c->driver);
     teams_end_warnings(); /* for later children */

@@ -1,4 +1,4 @@
-#include "cli/doctor/guard.h"
+#include "cli/guard.h"
 
 #include "cli/console.h"
 
@@ -68,7 +68,7 @@ static void start(guard *g) {
 
 /* The next child may need what this one holds, such as a GPU in exclusive mode, so it is worth a wait. */
 static bool reap(const guard *g) {
-    for (size_t waited = 0; waited < g->seconds * 1000; waited += REAP_EVERY_MS) {
+    for (size_t waited = 0; waited < g->seconds_to_die * 1000; waited += REAP_EVERY_MS) {
         if (waitpid(g->child, NULL, WNOHANG) != 0)
             return true;
         (void)poll(NULL, 0, REAP_EVERY_MS);

@@ -1,6 +1,6 @@
 /* The CPU time and memory that the machine, a container or a batch system allows, which hwloc does not report. */
-#ifndef YOKE_TOPOLOGY_QUOTA_H
-#define YOKE_TOPOLOGY_QUOTA_H
+#ifndef YOKE_BASE_QUOTA_H
+#define YOKE_BASE_QUOTA_H
 
 #include <stddef.h>
 
@@ -10,5 +10,8 @@ size_t quota_cpus(const char *root);
 
 /* The bytes that the machine and the tightest limit still allow; SIZE_MAX if neither says. */
 size_t quota_memory(const char *root);
+
+/* The tightest limit itself, or SIZE_MAX. */
+size_t quota_memory_limit(const char *root);
 
 #endif

@@ -1,4 +1,4 @@
-#include "topology/quota.h"
+#include "base/quota.h"
 
 #include "base/arithmetic.h"
 
@@ -52,16 +52,21 @@ static size_t read_keyed(const char *folder, const char *name, const char *key, 
     return number;
 }
 
+static size_t memory_limit_of_group(const char *folder, bool unified) {
+    long long limit;
+    read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", &limit, 1);
+    return limit > 0 ? (size_t)limit : SIZE_MAX;
+}
+
 /* The page cache counts against the limit too, but the kernel gives it up on demand. Shared memory is listed as part of
  * that cache, though no file could take it. */
 static size_t memory_of_group(const char *folder, bool unified) {
-    long long limit;
-    read_numbers(folder, unified ? "memory.max" : "memory.limit_in_bytes", &limit, 1);
-    if (limit <= 0)
+    const size_t limit = memory_limit_of_group(folder, unified);
+    if (limit == SIZE_MAX)
         return SIZE_MAX;
     const size_t private = read_keyed(folder, "memory.stat", unified ? "anon " : "total_rss ", 0);
     const size_t shared = read_keyed(folder, "memory.stat", unified ? "shmem " : "total_shmem ", 0);
-    return size_subtract((size_t)limit, size_add(private, shared));
+    return size_subtract(limit, size_add(private, shared));
 }
 
 typedef struct controller {
@@ -120,4 +125,8 @@ size_t quota_cpus(const char *root) {
 size_t quota_memory(const char *root) {
     const size_t machine = size_multiply(read_keyed(root, "proc/meminfo", "MemAvailable:", SIZE_MAX), KIB);
     return size_min(machine, tightest_quota((controller){"memory", memory_of_group}, root));
+}
+
+size_t quota_memory_limit(const char *root) {
+    return tightest_quota((controller){"memory", memory_limit_of_group}, root);
 }
