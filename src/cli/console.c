@@ -13,15 +13,27 @@
 /* The progress line is erased with spaces, which every terminal understands. */
 static int progress_width;
 
+static char cause[1024];
+static bool has_cause;
+
 bool console_fail(const char *format, ...) {
-    char message[1024];
+    char message[sizeof cause];
     va_list values;
     va_start(values, format);
     (void)vsnprintf(message, sizeof message, format, values);
     va_end(values);
     console_clear_progress();
     (void)fprintf(stderr, "yoke: %s\n", message);
+    if (!has_cause)
+        memcpy(cause, message, strlen(message) + 1);
+    has_cause = true;
     return false;
+}
+
+const char *console_take_cause(void) {
+    const char *const taken = has_cause ? cause : "";
+    has_cause = false;
+    return taken;
 }
 
 void console_show_progress(const char *format, ...) {

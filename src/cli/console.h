@@ -11,6 +11,9 @@
  * failure on. */
 __attribute__((format(printf, 1, 2))) bool console_fail(const char *format, ...);
 
+/* The first complaint since the last call, which is the cause of any others, or "". It lasts until the next one. */
+const char *console_take_cause(void);
+
 /* Replaces the progress line. Clear it before printing anything else. */
 __attribute__((format(printf, 1, 2))) void console_show_progress(const char *format, ...);
 void console_clear_progress(void);

@@ -49,7 +49,7 @@ static int column_width(const table *t, size_t column) {
 }
 
 /* Spaces are owed until some text follows them, so no line ends in one. */
-static void print_row(const table *t, size_t first) {
+static void print_row(const table *t, size_t first, FILE *stream) {
     int owed = t->indent;
     for (size_t column = 0; t->alignment[column] && first + column < t->cell_count; column++) {
         const char *const cell = t->cells[first + column];
@@ -57,17 +57,21 @@ static void print_row(const table *t, size_t first) {
         const int before = t->alignment[column] == 'r' ? slack : 0;
         owed += before;
         if (*cell) {
-            (void)printf("%*s%s", owed, "", cell);
+            (void)fprintf(stream, "%*s%s", owed, "", cell);
             owed = 0;
         }
         owed += slack - before + GUTTER;
     }
-    (void)putchar('\n');
+    (void)fputc('\n', stream);
 }
 
 void table_flush(table *t) {
+    table_flush_to(t, stdout);
+}
+
+void table_flush_to(table *t, FILE *stream) {
     for (size_t first = 0; first < t->cell_count; first += strlen(t->alignment))
-        print_row(t, first);
+        print_row(t, first, stream);
     while (t->cell_count > 0)
         free(t->cells[--t->cell_count]);
     free(t->cells);

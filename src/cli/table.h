@@ -1,8 +1,8 @@
-/* Columns that line up, on standard output. */
+/* Columns that line up. */
 #ifndef YOKE_CLI_TABLE_H
 #define YOKE_CLI_TABLE_H
 
-#include <stddef.h>
+#include <stdio.h>
 
 /* Set the first two fields and leave the rest zero. Headings are a row like any other. */
 typedef struct table {
@@ -18,7 +18,8 @@ __attribute__((format(printf, 2, 3))) void table_add(table *t, const char *forma
 /* Adds a cell for each column. */
 void table_add_row(table *t, const char *const *cells);
 
-/* Prints the table and empties it. */
+/* Prints the table, on standard output or another stream, and empties it. */
 void table_flush(table *t);
+void table_flush_to(table *t, FILE *stream);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <yoke/memory.h>
 
 static bool log_is_ours;
 
@@ -74,6 +75,25 @@ exit_status teams_choose(chosen_team *chosen, const char *list) {
 void teams_close(chosen_team *chosen) {
     yoke_close(chosen->team);
     free(chosen->devices);
+}
+
+const char *teams_name_link(int32_t state) {
+    switch (state) {
+    case YOKE_LINK_LOCAL:
+        return "local";
+    case YOKE_LINK_PROVED:
+        return "proved";
+    case YOKE_LINK_OFF:
+        return "off";
+    case YOKE_LINK_NONE:
+        return "none";
+    case YOKE_LINK_REFUSED:
+        return "refused";
+    case YOKE_LINK_BROKEN:
+        return "broken";
+    default:
+        return "untried";
+    }
 }
 
 static json_t *describe_device(int32_t index, const yoke_device_info *d) {

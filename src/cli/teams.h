@@ -44,6 +44,9 @@ static inline bool teams_has_gpus(const chosen_team *chosen) {
     return chosen->devices[0].ordinal >= 0;
 }
 
+/* A state from yoke_link_query, as a word; "untried" for any other number. */
+const char *teams_name_link(int32_t state);
+
 /* An array with an object for each device. */
 json_t *teams_describe(const chosen_team *chosen);
 

@@ -86,11 +86,28 @@ TEST(the_machine_binds_where_it_has_less_than_the_limit) {
         MEMORY_WITH("proc/meminfo", meminfo, "proc/self/cgroup", "0::/\n", "sys/fs/cgroup/memory.max", "9000\n"), 9000);
 }
 
+TEST(the_memory_limit_ignores_what_is_in_use) {
+    const char *const files[] = {"proc/self/cgroup",
+                                 "0::/job/step\n",
+                                 "sys/fs/cgroup/job/step/memory.max",
+                                 "max\n",
+                                 "sys/fs/cgroup/job/memory.max",
+                                 "9000\n",
+                                 "sys/fs/cgroup/job/memory.stat",
+                                 "anon 2000\n",
+                                 NULL};
+    assert_int_equal(quota_with(quota_memory_limit, files), 9000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(the_tightest_ancestor_binds),      CASE(a_container_of_version_1_sees_only_the_top),
-        CASE(what_cannot_be_read_is_no_limit),  CASE(memory_is_the_limit_less_what_cannot_be_given_up),
-        CASE(shared_memory_cannot_be_given_up), CASE(the_machine_binds_where_it_has_less_than_the_limit),
+        CASE(the_tightest_ancestor_binds),
+        CASE(a_container_of_version_1_sees_only_the_top),
+        CASE(what_cannot_be_read_is_no_limit),
+        CASE(memory_is_the_limit_less_what_cannot_be_given_up),
+        CASE(shared_memory_cannot_be_given_up),
+        CASE(the_machine_binds_where_it_has_less_than_the_limit),
+        CASE(the_memory_limit_ignores_what_is_in_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,13 +4,14 @@ target_compile_definitions(yoke_command PRIVATE BENCH_FROM_BIN="${bin_to_lib}/yo
 
 add_executable(yoke_bench
   ../../base/quota.c
-  main.c hardware.c loader.c report.c rounds.c
+  main.c hardware.c loader.c report.c rounds.c scaling.c single.c sitting.c suite.c tables.c
+  all/all.c all/dossier.c all/errand.c all/schedule.c all/summary.c
   blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/level3.c blas/rule.c
   blas/stage.c blas/system.c
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
   map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c
-  sort/deck.c sort/parallel.cpp sort/sort.c)
+  sort/contender.c sort/deck.c sort/parallel.cpp sort/sort.c)
 set_source_files_properties(map/job.c PROPERTIES COMPILE_OPTIONS "${YOKE_FAST_MATH}")
 set_source_files_properties(sort/deck.c sort/parallel.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(yoke_bench PRIVATE yoke_cli m ${CMAKE_DL_LIBS})

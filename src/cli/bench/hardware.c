@@ -4,10 +4,8 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/document.h"
-#include "cli/table.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Passing a cgroup's limit gets the process killed, with no failed allocation to report. */
 static bool find_host(hardware *machine) {
@@ -44,6 +42,7 @@ exit_status hardware_open(hardware *machine, const char *list) {
     if (teams_has_gpus(&machine->chosen)) {
         list_gpus(machine);
         machine->versions = nvidia_read_versions();
+        machine->simulated = text_starts_with(text_of(machine->chosen.devices[0].name), "Simulated");
     }
     return find_host(machine) ? EXIT_DONE : EXIT_FAILED;
 }
@@ -51,26 +50,6 @@ exit_status hardware_open(hardware *machine, const char *list) {
 void hardware_close(hardware *machine) {
     free(machine->gpus);
     teams_close(&machine->chosen);
-}
-
-void hardware_print(const hardware *machine) {
-    table t = {"ll"};
-    table_add(&t, "Host");
-    table_add(&t, "%s, %d cores, %s", machine->cpu, machine->cores, text_show_bytes(machine->memory_total).string);
-    if (teams_has_gpus(&machine->chosen)) {
-        for (int32_t i = 0; i < machine->chosen.count; i++) {
-            const yoke_device_info *const d = &machine->chosen.devices[i];
-            table_add(&t, "GPU %d", d->ordinal);
-            table_add(&t, "%s, %s, %d copy threads", d->name, text_show_bytes(d->memory_total).string, d->copy_threads);
-        }
-        table_add(&t, "Driver");
-        table_add(&t, "%s, for CUDA %s", *machine->versions.driver ? machine->versions.driver : "unknown",
-                  *machine->versions.cuda ? machine->versions.cuda : "unknown");
-    } else {
-        table_add_row(&t, (const char *[]){"No GPU", machine->chosen.why_no_gpu});
-    }
-    table_add_row(&t, (const char *[]){"yoke", yoke_version()});
-    table_flush(&t);
 }
 
 json_t *hardware_describe(const hardware *machine) {
@@ -82,5 +61,6 @@ json_t *hardware_describe(const hardware *machine) {
     json_object_set_new(object, "cuda", document_text(machine->versions.cuda));
     json_object_set_new(object, "devices", teams_describe(&machine->chosen));
     json_object_set_new(object, "why_no_gpu", document_text(machine->chosen.why_no_gpu));
+    json_object_set_new(object, "simulated", json_boolean(machine->simulated));
     return object;
 }

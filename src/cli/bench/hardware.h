@@ -13,13 +13,13 @@ typedef struct hardware {
     int32_t cores;                    /* that this process may use */
     size_t memory_total, memory_free; /* of the host, within the limit of a container or a batch system */
     nvidia_versions versions;
+    bool simulated; /* the GPUs say that they are, so their times mean nothing */
 } hardware;
 
 /* Opens the team. `list` is the value of --devices, or NULL. Close it after a failure too. */
 exit_status hardware_open(hardware *machine, const char *list);
 void hardware_close(hardware *machine);
 
-void hardware_print(const hardware *machine);
 json_t *hardware_describe(const hardware *machine);
 
 #endif

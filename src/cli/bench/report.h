@@ -1,9 +1,9 @@
-/* What the benchmarks found: a table after each section, or one JSON document at the end. */
+/* What the benchmarks found: a JSON document, from which the tables are drawn. */
 #ifndef YOKE_CLI_BENCH_REPORT_H
 #define YOKE_CLI_BENCH_REPORT_H
 
-#include "cli/bench/hardware.h"
-#include "cli/table.h"
+#include <jansson.h>
+#include <stdbool.h>
 
 typedef enum report_unit { UNIT_SECONDS, UNIT_BYTES, UNIT_CORES } report_unit;
 
@@ -13,6 +13,7 @@ typedef struct report_target {
     double must, aim;
     bool share;        /* the ratio is of rates, and so higher is better; else it is of times for equal work */
     bool must_be_zero; /* the one way to make 0 a bound */
+    bool floor;        /* the row is yoke's, and the reference is the best that the hardware can do */
 } report_target;
 
 typedef struct report_row {
@@ -27,22 +28,30 @@ typedef struct report_row {
     size_t sample_count;
 } report_row;
 
-typedef struct report {
-    bool json;
-    const char *section_name;
-    json_t *document, *sections, *section; /* the last two are the parts of it that are being filled */
-    table rows;
-} report;
+/* It takes over the description of the machine. */
+json_t *report_create_document(json_t *machine);
 
-void report_begin(report *r, const hardware *machine, bool json);
-void report_end(report *r);
+/* Returns the benchmark's entry, which the document owns. A size of 0 is unknown. */
+json_t *report_add_benchmark(json_t *document, const char *name, size_t size, size_t rounds);
 
-void report_begin_benchmark(report *r, const char *name, size_t size, size_t rounds);
+/* A section counts as measured until it is skipped or fails. */
+json_t *report_create_section(const char *name, const char *title);
+void report_add(json_t *section, const report_row *row);
+void report_skip(json_t *section, const char *reason);
+void report_fail(json_t *section, const char *cause);
 
-/* A section ends with one of the last two. */
-void report_begin_section(report *r, const char *name, const char *title);
-void report_add(report *r, const report_row *row);
-void report_end_section(report *r, bool succeeded);
-void report_skip_section(report *r, const char *reason);
+/* For reading a document back. What is null or missing reads as "" or 0. */
+static inline const char *report_text(const json_t *object, const char *key) {
+    const char *const string = json_string_value(json_object_get(object, key));
+    return string ? string : "";
+}
+
+static inline double report_number(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static inline bool report_flag(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
 
 #endif

@@ -78,8 +78,12 @@ static bool sits_out(const rounds_case *c, size_t round, size_t rounds) {
 }
 
 bool rounds_measure(const bench *b, rounds_case *cases, size_t count) {
-    const char *const section = b->results.section_name;
-    for (size_t round = 0; round <= b->rounds; round++)
+    const char *const section = report_text(b->section, "name");
+    for (size_t round = 0; round <= b->rounds; round++) {
+        if (round > 1 && b->deadline > 0 && rounds_read_clock(CLOCK_MONOTONIC) > b->deadline) {
+            json_object_set_new(b->section, "hurried", json_true());
+            break;
+        }
         for (rounds_case *c = cases; c < cases + count; c++) {
             if (sits_out(c, round, b->rounds))
                 continue;
@@ -90,6 +94,7 @@ bool rounds_measure(const bench *b, rounds_case *cases, size_t count) {
             if (!take_turn(c, round > 0))
                 return console_fail("that was in the case %s of the section %s", c->name, section);
         }
+    }
     return true;
 }
 
@@ -106,15 +111,15 @@ static double ratio_of(const rounds_case *c, const rounds_case *cases, size_t co
 
 void rounds_report(bench *b, const rounds_case *cases, size_t count) {
     for (const rounds_case *c = cases; c < cases + count; c++)
-        report_add(&b->results, &(report_row){.name = c->name,
-                                              .unit = UNIT_SECONDS,
-                                              .value = c->seconds,
-                                              .target = c->target,
-                                              .ratio = ratio_of(c, cases, count),
-                                              .rate = rate_of(c),
-                                              .rate_unit = c->rate_unit ? c->rate_unit : "B/s",
-                                              .samples = c->samples,
-                                              .sample_count = c->sample_count});
+        report_add(b->section, &(report_row){.name = c->name,
+                                             .unit = UNIT_SECONDS,
+                                             .value = c->seconds,
+                                             .target = c->target,
+                                             .ratio = ratio_of(c, cases, count),
+                                             .rate = rate_of(c),
+                                             .rate_unit = c->rate_unit ? c->rate_unit : "B/s",
+                                             .samples = c->samples,
+                                             .sample_count = c->sample_count});
 }
 
 bool rounds_compare(bench *b, rounds_case *cases, size_t count) {

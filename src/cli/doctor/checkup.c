@@ -81,18 +81,5 @@ const char *checkup_name_link(const link_record *link) {
                                            [AILMENT_CRASHED] = "crashed"};
     if (link->reached && !checkup_is_well(&link->outcome))
         return ailments[link->outcome.ailment];
-    switch (link->state) {
-    case YOKE_LINK_PROVED:
-        return "proved";
-    case YOKE_LINK_OFF:
-        return "off";
-    case YOKE_LINK_NONE:
-        return "none";
-    case YOKE_LINK_REFUSED:
-        return "refused";
-    case YOKE_LINK_BROKEN:
-        return "broken";
-    default:
-        return "untried";
-    }
+    return teams_name_link(link->state);
 }

@@ -48,11 +48,12 @@ static bool measure_peers(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"small", "500 x 500 x 500 at the default size, over the floor", measure_small, NEEDS_KERNELS, 1},
-    {"long", "500 x 500 x 2000, likewise", measure_long, NEEDS_KERNELS, 1},
-    {"medium", "1000 x 1000 x 1000, likewise", measure_medium, NEEDS_KERNELS, 1},
-    {"large", "2000 x 2000 x 2000, likewise", measure_large, NEEDS_KERNELS, 3},
-    {"peers", "16 of each shape, beside loops of copy-run-copy, cuBLASXt and the CPU", measure_peers, NEEDS_CUDA, 1},
+    {"small", "500 x 500 x 500 at the default size, over the floor", measure_small, NEEDS_KERNELS, 1, 3.5},
+    {"long", "500 x 500 x 2000, likewise", measure_long, NEEDS_KERNELS, 1, 9},
+    {"medium", "1000 x 1000 x 1000, likewise", measure_medium, NEEDS_KERNELS, 1, 12},
+    {"large", "2000 x 2000 x 2000, likewise", measure_large, NEEDS_KERNELS, 3, 46},
+    {"peers", "16 of each shape, beside loops of copy-run-copy, cuBLASXt and the CPU", measure_peers, NEEDS_CUDA, 1, 10,
+     .optional = true},
 };
 
 const benchmark batch_benchmark = {
@@ -62,6 +63,7 @@ const benchmark batch_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = 16 * GIB,
     .cpu_size = 64 * MIB,
+    .gpu_footprint = 1,
     .create = stage_create_arena,
     .destroy = stage_destroy_arena,
     .uses_cublas = true,

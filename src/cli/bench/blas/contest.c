@@ -70,7 +70,7 @@ static report_target target_of(const contest *c, const rounds_case *yoke) {
         return (report_target){best ? best->name : NULL, best ? must : 0, .share = true};
     const bool link_bound = c->transfers && c->transfers->seconds > c->resident->seconds;
     return (report_target){(link_bound ? c->transfers : c->resident)->name, must,
-                           .share = c->rules.goal == GOAL_SHARE_OF_RESIDENT};
+                           .share = c->rules.goal == GOAL_SHARE_OF_RESIDENT, .floor = !c->rules.peers};
 }
 
 static bool measure_from(contest *c, rounds_case *first) {

@@ -23,9 +23,9 @@ static bool measure_unheld(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"plain", "DGEMV on a held matrix, over resident cuBLAS", measure_plain, NEEDS_KERNELS, 1},
-    {"transposed", "The same with the matrix transposed", measure_transposed, NEEDS_KERNELS, 1},
-    {"unheld", "With no hold, beside copy-run-copy and the CPU", measure_unheld, NEEDS_KERNELS, 1},
+    {"plain", "DGEMV on a held matrix, over resident cuBLAS", measure_plain, NEEDS_KERNELS, 1, 4.5},
+    {"transposed", "The same with the matrix transposed", measure_transposed, NEEDS_KERNELS, 1, 4},
+    {"unheld", "With no hold, beside copy-run-copy and the CPU", measure_unheld, NEEDS_KERNELS, 1, 6, .optional = true},
 };
 
 const benchmark gemv_benchmark = {
@@ -35,6 +35,7 @@ const benchmark gemv_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = 4 * GIB,
     .cpu_size = 32 * MIB,
+    .gpu_footprint = 3,
     .create = stage_create_arena,
     .destroy = stage_destroy_arena,
     .uses_cublas = true,

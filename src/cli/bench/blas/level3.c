@@ -25,10 +25,10 @@ static bool measure_trsm(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"syrk", "DSYRK into the lower triangle, as a share of resident cuBLAS", measure_syrk, NEEDS_KERNELS, 2},
-    {"symm", "DSYMM with the lower triangle on the left, likewise", measure_symm, NEEDS_KERNELS, 3},
-    {"trmm", "DTRMM with a lower triangle on the left, likewise", measure_trmm, NEEDS_KERNELS, 3},
-    {"trsm", "DTRSM with a lower triangle on the left, likewise", measure_trsm, NEEDS_KERNELS, 3},
+    {"syrk", "DSYRK into the lower triangle, as a share of resident cuBLAS", measure_syrk, NEEDS_KERNELS, 2, 4},
+    {"symm", "DSYMM with the lower triangle on the left, likewise", measure_symm, NEEDS_KERNELS, 3, 6},
+    {"trmm", "DTRMM with a lower triangle on the left, likewise", measure_trmm, NEEDS_KERNELS, 3, 5},
+    {"trsm", "DTRSM with a lower triangle on the left, likewise", measure_trsm, NEEDS_KERNELS, 3, 5},
 };
 
 const benchmark level3_benchmark = {
@@ -38,6 +38,7 @@ const benchmark level3_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = 2 * GIB,
     .cpu_size = 8 * MIB,
+    .gpu_footprint = 5,
     .create = stage_create_arena,
     .destroy = stage_destroy_arena,
     .uses_cublas = true,

@@ -11,7 +11,7 @@ static bool compare_local(bench *b, hop *h) {
     const double work = (double)methods_bytes_of(&h->trial);
     rounds_case cases[] = {
         {"cuda", &hop_by_hand, h, work, .repeats = REPEATS},
-        {"yoke", &hop_by_yoke, h, work, {"cuda", 1.05}, .repeats = REPEATS},
+        {"yoke", &hop_by_yoke, h, work, {"cuda", 1.05, .floor = true}, .repeats = REPEATS},
     };
     return rounds_compare(b, cases, COUNT_OF(cases));
 }
@@ -21,7 +21,7 @@ static bool compare_staged(bench *b, hop *h) {
     const double work = (double)methods_bytes_of(&pinned);
     rounds_case cases[] = {
         {"floor", &by_floor, &pinned, work},
-        {"yoke", &hop_by_yoke, h, work, {"floor", 1.2}},
+        {"yoke", &hop_by_yoke, h, work, {"floor", 1.2, .floor = true}},
     };
     const bool measured = rounds_check_cuda(pinned.cuda->open(&pinned.peer, &h->from, 1, pinned.count)) &&
                           rounds_compare(b, cases, COUNT_OF(cases));
@@ -73,10 +73,12 @@ static bool measure_pairs(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"local", "Between two devices on the first GPU, beside cudaMemcpyAsync", measure_local, NEEDS_CUDA, 2},
-    {"staged", "The same with YOKE_NO_PEER, beside pinned copies both ways at once", measure_staged, NEEDS_CUDA, 2},
-    {"pairs", "An eighth of the size between each two GPUs, beside cudaMemcpyPeerAsync", measure_pairs, NEEDS_PEERS, 2},
-    {"held", "A second map over a held input, and how much of that it sends again", held_measure, NEEDS_CUDA, 4},
+    {"local", "Between two devices on the first GPU, beside cudaMemcpyAsync", measure_local, NEEDS_CUDA, 2, 2.5},
+    {"staged", "The same with YOKE_NO_PEER, beside pinned copies both ways at once", measure_staged, NEEDS_CUDA, 2,
+     1.5},
+    {"pairs", "An eighth of the size between each two GPUs, beside cudaMemcpyPeerAsync", measure_pairs, NEEDS_PEERS, 2,
+     0.3},
+    {"held", "A second map over a held input, and how much of that it sends again", held_measure, NEEDS_CUDA, 4, 2},
 };
 
 const benchmark copy_benchmark = {
@@ -86,6 +88,7 @@ const benchmark copy_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = GIB,
     .cpu_size = 32 * MIB,
+    .gpu_footprint = 5,
     .create = stock_create,
     .destroy = stock_destroy,
 };

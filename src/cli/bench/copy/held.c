@@ -55,7 +55,7 @@ static bool report_markers(bench *b, trial *t, const char *name, report_target t
         }
     if (!by_yoke.check(t))
         return false;
-    report_add(&b->results, &(report_row){name, UNIT_BYTES, (double)(markers * sizeof *t->x), target});
+    report_add(b->section, &(report_row){name, UNIT_BYTES, (double)(markers * sizeof *t->x), target});
     return true;
 }
 

@@ -46,8 +46,12 @@ static bool measure(bench *b, bool with_residual) {
     const double work = 2 * (double)(p->side * problem_row_bytes(p));
     rounds_case cases[CASES] = {
         {"by-hand", &solver_by_hand, &solvers[BY_HAND], work},
-        {"yoke-one", &solver_by_yoke, &solvers[ON_ONE], work, {"by-hand", judged ? 1.05 : 0}},
-        {"yoke-four", &solver_by_yoke, &solvers[ON_FOUR], work, {"by-hand", judged ? 1.25 : 0}},
+        {"yoke-one", &solver_by_yoke, &solvers[ON_ONE], work, {"by-hand", judged ? 1.05 : 0, .floor = b->cuda != NULL}},
+        {"yoke-four",
+         &solver_by_yoke,
+         &solvers[ON_FOUR],
+         work,
+         {"by-hand", judged ? 1.25 : 0, .floor = b->cuda != NULL}},
         {"yoke-all", &solver_by_yoke, &solvers[ON_ALL], work, {"by-hand"}},
     };
     const size_t count = b->machine.gpu_count > 1 ? CASES : ON_ALL;
@@ -72,8 +76,8 @@ static bool measure_plain(bench *b) {
 /* The host has three grids, and on the CPU each solver has two more there. */
 static const bench_section sections[] = {
     {"residual", "An exchange and a map with a residual, beside the same kernel by hand", measure_residual,
-     NEEDS_KERNELS, 9},
-    {"plain", "The same with no residual", measure_plain, NEEDS_KERNELS, 9},
+     NEEDS_KERNELS, 9, 4},
+    {"plain", "The same with no residual", measure_plain, NEEDS_KERNELS, 9, 2.5},
 };
 
 const benchmark jacobi_benchmark = {
@@ -83,6 +87,7 @@ const benchmark jacobi_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = GIB,
     .cpu_size = 32 * MIB,
+    .gpu_footprint = 9,
     .create = create,
     .destroy = destroy,
 };

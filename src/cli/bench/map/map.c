@@ -30,8 +30,8 @@ static bool measure_main(bench *b) {
     const double work = work_of(&pinned);
     rounds_case cases[] = {
         {"floor", &by_floor, &pinned, work},
-        {"yoke-pinned", &by_yoke, &pinned, work, {"floor", 1.05, 1.02}},
-        {"yoke-pageable", &by_yoke, &pageable, work, {"floor", 1.3, 1.1}},
+        {"yoke-pinned", &by_yoke, &pinned, work, {"floor", 1.05, 1.02, .floor = true}},
+        {"yoke-pageable", &by_yoke, &pageable, work, {"floor", 1.3, 1.1, .floor = true}},
         {"copy-run-copy-pinned", &by_copy_run_copy, &pinned, work, {"floor"}},
         {"copy-run-copy-pageable", &by_copy_run_copy, &pageable, work, {"floor"}, .slow = true},
         {"streams-pinned", &by_streams, &pinned, work, {"floor"}},
@@ -189,16 +189,18 @@ static bool measure_scaling(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"main", "The job, beside copying both arrays at once and hand-written CUDA", measure_main, NEEDS_CUDA, 4},
-    {"untouched", "Pageable output that has never been touched", measure_untouched, NEEDS_KERNELS, 5},
-    {"threads", "Pageable memory with 2, 4, 8 and 16 copy threads, and the default", measure_threads, NEEDS_CUDA, 4},
-    {"copy", "yoke_copy of half the size, pageable as a share of pinned", measure_copy, NEEDS_GPU, 4},
-    {"team", "Three devices on the first GPU, beside one", measure_team, NEEDS_CUDA, 4},
-    {"latency", "1,024 floats on a warm team, beside a bare copy-run-copy", measure_latency, NEEDS_CUDA, 0},
-    {"cpu", "The CPU team, beside an OpenMP loop with the same body and flags", measure_cpu, NEEDS_NOTHING, 0},
-    {"scaling", "Time for each pageable byte, from a fifth of the size to twice it", measure_scaling, NEEDS_KERNELS, 6},
-    {"memory", "Host memory that a team adds, beyond the driver's own", upkeep_measure_memory, NEEDS_KERNELS, 6},
-    {"idle", "CPU use of the whole process while a warm team is idle", upkeep_measure_idle, NEEDS_KERNELS, 0},
+    {"main", "The job, beside copying both arrays at once and hand-written CUDA", measure_main, NEEDS_CUDA, 4, 7},
+    {"untouched", "Pageable output that has never been touched", measure_untouched, NEEDS_KERNELS, 5, 2},
+    {"threads", "Pageable memory with 2, 4, 8 and 16 copy threads, and the default", measure_threads, NEEDS_CUDA, 4, 5,
+     .optional = true},
+    {"copy", "yoke_copy of half the size, pageable as a share of pinned", measure_copy, NEEDS_GPU, 4, 1.5},
+    {"team", "Three devices on the first GPU, beside one", measure_team, NEEDS_CUDA, 4, 2},
+    {"latency", "1,024 floats on a warm team, beside a bare copy-run-copy", measure_latency, NEEDS_CUDA, 0, 1},
+    {"cpu", "The CPU team, beside an OpenMP loop with the same body and flags", measure_cpu, NEEDS_NOTHING, 0, 1.5},
+    {"scaling", "Time for each pageable byte, from a fifth of the size to twice it", measure_scaling, NEEDS_KERNELS, 6,
+     2.5},
+    {"memory", "Host memory that a team adds, beyond the driver's own", upkeep_measure_memory, NEEDS_KERNELS, 6, 1},
+    {"idle", "CPU use of the whole process while a warm team is idle", upkeep_measure_idle, NEEDS_KERNELS, 0, 0.6},
 };
 
 const benchmark map_benchmark = {
@@ -208,6 +210,7 @@ const benchmark map_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = 2 * GIB,
     .cpu_size = 32 * MIB,
+    .gpu_footprint = 3,
     .create = stock_create,
     .destroy = stock_destroy,
 };

@@ -39,7 +39,7 @@ static bool report_extra_memory(bench *b, const char *name, trial t, yoke_team *
     if (!run_and_check(&t))
         return false;
     const double extra = (double)size_subtract(size_max(peak, resident_bytes()), before);
-    report_add(&b->results, &(report_row){name, UNIT_BYTES, extra, {.must = (double)(256 * MIB)}});
+    report_add(b->section, &(report_row){name, UNIT_BYTES, extra, {.must = (double)(256 * MIB)}});
     return true;
 }
 
@@ -71,6 +71,6 @@ bool upkeep_measure_idle(bench *b) {
     rounds_pause(watched);
     const double cores = (rounds_read_clock(CLOCK_PROCESS_CPUTIME_ID) - before) / watched;
     /* The bound is not zero, because the driver's own threads count too. */
-    report_add(&b->results, &(report_row){"idle", UNIT_CORES, cores, {.must = 0.01}});
+    report_add(b->section, &(report_row){"idle", UNIT_CORES, cores, {.must = 0.01}});
     return true;
 }

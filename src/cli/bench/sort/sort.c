@@ -1,69 +1,10 @@
 /* yoke bench sort. The size is that of the items, so a rate counts each of their bytes once. */
 #include "base/arithmetic.h"
-#include "cli/bench/rounds.h"
-#include "cli/bench/sort/deck.h"
-#include "cli/bench/sort/parallel.h"
+#include "cli/bench/sort/contender.h"
 #include "cli/console.h"
 
 #include <stdlib.h>
 #include <yoke/memory.h>
-#include <yoke/sort.h>
-
-typedef struct contender {
-    deck deck;
-    yoke_team *team;
-    const bench *bench; /* for the hand-written cases, as is the next */
-    uint32_t *buffer;   /* on the first GPU */
-} contender;
-
-static bool deal(void *subject) {
-    deck_deal(&((contender *)subject)->deck);
-    return true;
-}
-
-static bool check(void *subject) {
-    return deck_check(&((contender *)subject)->deck);
-}
-
-static bool run_yoke(void *subject) {
-    const contender *const c = subject;
-    const deck *const d = &c->deck;
-    return teams_check(d->values ? yoke_sort_pairs(c->team, d->type, d->keys, d->values, sizeof *d->values, d->count, 0)
-                                 : yoke_sort(c->team, d->type, d->keys, d->count, 0));
-}
-
-static bool run_by_hand(const contender *c, bool sorts) {
-    return rounds_check_cuda(
-        c->bench->cuda->sort(c->bench->machine.gpus[0], c->buffer, c->deck.keys, c->deck.count, sorts));
-}
-
-static bool run_thrust(void *subject) {
-    return run_by_hand(subject, true);
-}
-
-static bool run_floor(void *subject) {
-    return run_by_hand(subject, false);
-}
-
-static bool run_round_trip(void *subject) {
-    const contender *const c = subject;
-    return teams_check(yoke_copy(c->team, c->buffer, c->deck.keys, c->bench->size)) &&
-           teams_check(yoke_copy(c->team, c->deck.keys, c->buffer, c->bench->size));
-}
-
-static bool run_parallel(void *subject) {
-    const deck *const d = &((contender *)subject)->deck;
-    parallel_sort(d->keys, d->count);
-    return true;
-}
-
-static const rounds_method by_yoke = {deal, run_yoke, check};
-static const rounds_method by_thrust = {deal, run_thrust, check};
-static const rounds_method by_gcc = {deal, run_parallel, check};
-
-/* These sort nothing, so they get keys that are in order already. */
-static const rounds_method by_cuda_copies = {deal, run_floor, check};
-static const rounds_method by_yoke_copies = {deal, run_round_trip, check};
 
 /* Plain malloc memory, with the odd alignment and the small pages that programs have. The sections share it. */
 static void *create(const bench *b) {
@@ -83,9 +24,9 @@ static bool lend_buffer(contender *c) {
 static bool measure_thrust(bench *b) {
     contender keys = contender_of(b, YOKE_U32, DECK_UNIFORM), copied = contender_of(b, YOKE_U32, DECK_EQUAL);
     rounds_case cases[] = {
-        {"thrust", &by_thrust, &keys, (double)b->size},
-        {"yoke", &by_yoke, &keys, (double)b->size, {"thrust", 4, .share = true}},
-        {"copies-alone", &by_yoke_copies, &copied, (double)b->size, {"thrust", .share = true}},
+        {"thrust", &contender_by_thrust, &keys, (double)b->size},
+        {"yoke", &contender_by_yoke, &keys, (double)b->size, {"thrust", 4, .share = true}},
+        {"copies-alone", &contender_by_yoke_copies, &copied, (double)b->size, {"thrust", .share = true}},
     };
     const bool lent = lend_buffer(&keys);
     copied.buffer = keys.buffer;
@@ -97,8 +38,8 @@ static bool measure_thrust(bench *b) {
 static bool measure_pinned(bench *b) {
     contender floor = contender_of(b, YOKE_U32, DECK_EQUAL), keys = contender_of(b, YOKE_U32, DECK_UNIFORM);
     rounds_case cases[] = {
-        {"floor", &by_cuda_copies, &floor, (double)b->size},
-        {"yoke", &by_yoke, &keys, (double)b->size, {"floor", 1.2}},
+        {"floor", &contender_by_cuda_copies, &floor, (double)b->size},
+        {"yoke", &contender_by_yoke, &keys, (double)b->size, {"floor", 1.2, .floor = true}},
     };
     floor.deck.keys = keys.deck.keys = yoke_alloc_pinned(keys.team, b->size);
     const bool measured = (keys.deck.keys || teams_check(yoke_last_status())) && lend_buffer(&floor) &&
@@ -114,8 +55,8 @@ static bool measure_capped(bench *b) {
     const size_t cap = size_max(b->size / 4 / (size_t)b->machine.chosen.count, 4 * MIB);
     const yoke_options options = YOKE_INIT(yoke_options, .devices = b->devices, .device_memory = cap);
     rounds_case cases[] = {
-        {"uncapped", &by_yoke, &uncapped, (double)b->size},
-        {"capped", &by_yoke, &capped, (double)b->size, {"uncapped", 3}},
+        {"uncapped", &contender_by_yoke, &uncapped, (double)b->size},
+        {"capped", &contender_by_yoke, &capped, (double)b->size, {"uncapped", 3}},
     };
     const bool measured = teams_check(yoke_open(&capped.team, &options)) && rounds_compare(b, cases, COUNT_OF(cases));
     yoke_close(capped.team);
@@ -132,7 +73,7 @@ static bool measure_spreads(bench *b) {
     rounds_case cases[COUNT_OF(names)];
     for (deck_spread spread = DECK_UNIFORM; spread < COUNT_OF(names); spread++) {
         contenders[spread] = contender_of(b, YOKE_U32, spread);
-        cases[spread] = (rounds_case){names[spread], &by_yoke, &contenders[spread], (double)b->size};
+        cases[spread] = (rounds_case){names[spread], &contender_by_yoke, &contenders[spread], (double)b->size};
         if (spread != DECK_UNIFORM)
             cases[spread].target = (report_target){names[DECK_UNIFORM], 1.5};
     }
@@ -145,10 +86,10 @@ static bool measure_types(bench *b) {
     pairs.deck.count /= 2;
     pairs.deck.values = (uint32_t *)pairs.deck.keys + pairs.deck.count;
     rounds_case cases[] = {
-        {"u32", &by_yoke, &narrow, (double)b->size},
-        {"u64", &by_yoke, &wide, (double)b->size, {"u32"}},
-        {"f32", &by_yoke, &floats, (double)b->size, {"u32"}},
-        {"pairs", &by_yoke, &pairs, (double)b->size, {"u32"}},
+        {"u32", &contender_by_yoke, &narrow, (double)b->size},
+        {"u64", &contender_by_yoke, &wide, (double)b->size, {"u32"}},
+        {"f32", &contender_by_yoke, &floats, (double)b->size, {"u32"}},
+        {"pairs", &contender_by_yoke, &pairs, (double)b->size, {"u32"}},
     };
     return rounds_compare(b, cases, COUNT_OF(cases));
 }
@@ -158,8 +99,8 @@ static bool measure_cpu(bench *b) {
     keys.deck.count = size_min(keys.deck.count, (size_t)1 << 27);
     const double work = (double)(keys.deck.count * sizeof(uint32_t));
     rounds_case cases[] = {
-        {"gcc", &by_gcc, &keys, work},
-        {"yoke", &by_yoke, &keys, work, {"gcc", 1.5, .share = true}},
+        {"gcc", &contender_by_gcc, &keys, work},
+        {"yoke", &contender_by_yoke, &keys, work, {"gcc", 1.5, .share = true}},
     };
     const bool measured = teams_open(&keys.team, "cpu", 0) && rounds_compare(b, cases, COUNT_OF(cases));
     yoke_close(keys.team);
@@ -167,12 +108,13 @@ static bool measure_cpu(bench *b) {
 }
 
 static const bench_section sections[] = {
-    {"thrust", "32-bit keys in pageable memory, beside Thrust with its copies", measure_thrust, NEEDS_CUDA, 2},
-    {"pinned", "The same in pinned memory, beside a copy in and then a copy out", measure_pinned, NEEDS_CUDA, 3},
-    {"capped", "Pageable, with device memory capped at a quarter of the size", measure_capped, NEEDS_GPU, 2},
-    {"spreads", "Equal, sorted, reversed and skewed keys, beside uniform ones", measure_spreads, NEEDS_GPU, 2},
-    {"types", "64-bit keys, floats, and 32-bit keys with 32-bit values", measure_types, NEEDS_NOTHING, 2},
-    {"cpu", "The CPU team on at most 2^27 keys, beside GCC's parallel std::sort", measure_cpu, NEEDS_NOTHING, 2},
+    {"thrust", "32-bit keys in pageable memory, beside Thrust with its copies", measure_thrust, NEEDS_CUDA, 2, 11},
+    {"pinned", "The same in pinned memory, beside a copy in and then a copy out", measure_pinned, NEEDS_CUDA, 3, 8},
+    {"capped", "Pageable, with device memory capped at a quarter of the size", measure_capped, NEEDS_GPU, 2, 5},
+    {"spreads", "Equal, sorted, reversed and skewed keys, beside uniform ones", measure_spreads, NEEDS_GPU, 2, 12},
+    {"types", "64-bit keys, floats, and 32-bit keys with 32-bit values", measure_types, NEEDS_NOTHING, 2, 10,
+     .optional = true},
+    {"cpu", "The CPU team on at most 2^27 keys, beside GCC's parallel std::sort", measure_cpu, NEEDS_NOTHING, 2, 6},
 };
 
 const benchmark sort_benchmark = {
@@ -182,6 +124,7 @@ const benchmark sort_benchmark = {
     .section_count = COUNT_OF(sections),
     .gpu_size = 4 * GIB,
     .cpu_size = 128 * MIB,
+    .gpu_footprint = 4,
     .create = create,
     .destroy = free,
 };

@@ -1,0 +1,72 @@
+/* The schedule of `yoke bench all`, on imaginary machines. */
+#include "cli/bench/all/schedule.h"
+
+#include "support/support.h"
+
+enum { ITEMS = 40, PER_BENCHMARK = 5, ESTIMATE = 6, END = 276, HANGS = 1000000 };
+
+typedef struct outcome {
+    size_t measured, leaders, optional, hurried;
+    double seconds;
+} outcome;
+
+/* Every benchmark's last section is optional. Hurrying halves a section at best. The first one takes `first`. */
+static outcome run_at(double pace, double first) {
+    schedule_item items[ITEMS];
+    for (size_t i = 0; i < ITEMS; i++)
+        items[i] = (schedule_item){ESTIMATE, i % PER_BENCHMARK == 0, i % PER_BENCHMARK == PER_BENCHMARK - 1};
+    schedule s = {items, ITEMS, END};
+    outcome o = {0};
+    for (schedule_turn turn; schedule_next(&s, o.seconds, &turn);) {
+        const double whole = turn.item == 0 ? first : pace * ESTIMATE;
+        const bool hurried = o.seconds + whole / 2 > turn.hurry;
+        const double seconds = hurried ? whole / 2 : whole;
+        if (o.seconds + seconds > turn.stop) {
+            o.seconds = turn.stop;
+            continue;
+        }
+        schedule_note(&s, turn.item, seconds);
+        o.seconds += seconds;
+        o.measured++;
+        o.hurried += hurried;
+        o.leaders += items[turn.item].leads;
+        o.optional += items[turn.item].optional;
+    }
+    assert_true(o.seconds <= END);
+    return o;
+}
+
+TEST(a_fast_machine_runs_everything_in_full) {
+    const outcome o = run_at(0.5, ESTIMATE);
+    assert_int_equal(o.measured, ITEMS);
+    assert_int_equal(o.hurried, 0);
+}
+
+TEST(optional_sections_go_first) {
+    const outcome o = run_at(1.2, ESTIMATE);
+    assert_int_equal(o.measured, ITEMS - ITEMS / PER_BENCHMARK);
+    assert_int_equal(o.optional + o.hurried, 0);
+}
+
+TEST(a_slow_machine_still_measures_every_benchmark) {
+    for (int pace = 2; pace <= 4; pace++) {
+        const outcome o = run_at(pace, pace * ESTIMATE);
+        assert_int_equal(o.leaders, ITEMS / PER_BENCHMARK);
+        assert_true(o.measured > 2 * o.leaders - 1 && o.measured < ITEMS);
+    }
+}
+
+TEST(a_hang_costs_only_itself) {
+    const outcome o = run_at(1, HANGS);
+    assert_int_equal(o.measured - o.optional, ITEMS - ITEMS / PER_BENCHMARK - 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(a_fast_machine_runs_everything_in_full),
+        CASE(optional_sections_go_first),
+        CASE(a_slow_machine_still_measures_every_benchmark),
+        CASE(a_hang_costs_only_itself),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
