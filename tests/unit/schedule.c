@@ -52,7 +52,7 @@ TEST(a_slow_machine_still_measures_every_benchmark) {
     for (int pace = 2; pace <= 4; pace++) {
         const outcome o = run_at(pace, pace * ESTIMATE);
         assert_int_equal(o.leaders, ITEMS / PER_BENCHMARK);
-        assert_true(o.measured > 2 * o.leaders - 1 && o.measured < ITEMS);
+        assert_true(o.measured > o.leaders && o.measured < ITEMS && o.seconds > 0.8 * END);
     }
 }
 

@@ -33,7 +33,7 @@ typedef struct bench_section {
     const char *name, *title;
     bool (*run)(bench *b);
     bench_need needs;
-    size_t footprint; /* host memory in multiples of the size, with what earlier sections may still hold */
+    uint32_t footprint; /* host memory in multiples of the size, with what earlier sections may still hold */
 
     /* For `yoke bench all`. */
     double seconds; /* roughly, for three rounds at the default size, on one H100 and 16 cores; with NEEDS_PEERS, for

@@ -56,7 +56,7 @@ static json_t *run_step(campaign *c, void (*step)(void *), const char *name, dou
     console_clear_progress();
     json_t *const result = errand_collect(&c->errand);
     if (*ending == GUARD_HUNG)
-        console_fail("%s was stopped after %zu s", name, c->guard.seconds);
+        console_fail("%s was stopped after %zu s; if it was only slow, raise --time-limit", name, c->guard.seconds);
     else if (*ending == GUARD_CRASHED)
         console_fail("%s crashed, or was killed for want of memory", name);
     if (c->errand.status != EXIT_DONE)

@@ -95,7 +95,7 @@ static bool can_run(const errand *e) {
     if (current.why_no_cuda && sitting_why_skipped(&current, e->section) == current.why_no_cuda)
         return console_fail("%s", current.why_no_cuda);
     return e->size <= sitting_most_size(&current, e->section) ||
-           console_fail("a size of %s needs %zu times that in host memory, and %s is free",
+           console_fail("a size of %s needs %u times that in host memory, and %s is free",
                         text_show_bytes(e->size).string, e->section->footprint,
                         text_show_bytes(current.bench.machine.memory_free).string);
 }

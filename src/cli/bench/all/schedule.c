@@ -31,7 +31,7 @@ static bool fits(const schedule *s, const schedule_item *item, pass current, dou
 }
 
 bool schedule_next(schedule *s, double now, schedule_turn *turn) {
-    for (; s->cursor < PASSES * s->count && now + 1 <= s->end; s->cursor++) {
+    for (; s->count > 0 && s->cursor < PASSES * s->count && now + 1 <= s->end; s->cursor++) {
         const pass current = (pass)(s->cursor / s->count);
         const size_t index = s->cursor % s->count;
         schedule_item *const item = &s->items[index];
