@@ -16,7 +16,7 @@ typedef enum blas_routine {
     BLAS_HERK,
     BLAS_SYR2K,
     BLAS_HER2K,
-    BLAS_TRMM, /* these two work in place, on C */
+    BLAS_TRMM, /* these two work in place, on C, but a trmm may be given a B to read instead */
     BLAS_TRSM,
     BLAS_ROUTINES
 } blas_routine;

@@ -44,8 +44,8 @@ static bool read_letters(blas_call *call, const blas_arguments *given, failure *
                read_letter(call->trans, *given->trans, "trans", rank_transposes, why);
     return read_letter(&call->side, given->side, "side", &sides, why) &&
            read_letter(&call->uplo, given->uplo, "uplo", &triangles, why) &&
-           (!call_is_in_place(call) || (read_letter(call->trans, *given->trans, "trans", &transposes, why) &&
-                                        read_letter(&call->diag, given->diag, "diag", &diagonals, why)));
+           (!call_is_triangular(call) || (read_letter(call->trans, *given->trans, "trans", &transposes, why) &&
+                                          read_letter(&call->diag, given->diag, "diag", &diagonals, why)));
 }
 
 static bool read_size(size_t *size, int64_t given, const char *name, failure *why) {
@@ -175,14 +175,14 @@ bool problem_read(problem *p, const blas_arguments *given, failure *why) {
     *call = (blas_call){given->routine, given->type};
     p->ranges[BLAS_B] = (region){0};
     p->conjugated = false;
-    memcpy(p->names, names[call_is_in_place(call) ? 2 : call->routine == BLAS_GEMV], sizeof p->names);
+    memcpy(p->names, names[call_is_triangular(call) ? 2 : call->routine == BLAS_GEMV], sizeof p->names);
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
         call->matrix[operand] = (blas_matrix){(char *)(uintptr_t)given->data[operand], (size_t)given->ld[operand]};
     const bool real_beta = call->routine == BLAS_HERK || call->routine == BLAS_HER2K;
     if (!read_letter(&layout, given->layout, "layout", &layouts, why) || !read_letters(call, given, why) ||
         !read_sizes(call, given, why) ||
         !read_scalar(&call->alpha, given->alpha, call->type, call->routine == BLAS_HERK, "alpha", why) ||
-        (!call_is_in_place(call) && !read_scalar(&call->beta, given->beta, call->type, real_beta, "beta", why)))
+        (!call_is_triangular(call) && !read_scalar(&call->beta, given->beta, call->type, real_beta, "beta", why)))
         return false;
     for (int input = BLAS_A; input <= BLAS_B; input++)
         if (call->trans[input] == 'C' && !blas_is_complex(call->type))

@@ -144,6 +144,11 @@ static bool begin_share(const spread *run, size_t index, failure *why) {
     memcpy(s->homes, run->problem->homes, sizeof s->homes);
     *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes,
                      .rank = grid_coordinate(&run->grid, index, BLAS_M), .ranks = run->grid.parts[BLAS_M]};
+    /* cuBLAS's trmm is several times slower in place, so a device keeps what it reads apart from what it writes. */
+    if (t->call.routine == BLAS_TRMM) {
+        t->call.matrix[BLAS_B] = t->call.matrix[BLAS_C];
+        s->homes[BLAS_B] = s->homes[BLAS_C];
+    }
     if (call_is_rank_update(&t->call) && !s->homes[BLAS_C].device &&
         !engine_open_trays(s->hand->engine, t->trays = &s->trays, why))
         return false;

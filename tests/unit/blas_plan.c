@@ -62,9 +62,10 @@ static blas_call call_of(blas_routine routine, blas_type type, size_t m, size_t 
                       {(double)random_below(2)}};
     if (routine != BLAS_GEMM)
         call.size[BLAS_K] = call.side == 'L' ? m : n;
-    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        call.matrix[operand] =
-            (blas_matrix){(char *)((uintptr_t)(operand + 1) << 56), call_extent(&call, operand).rows + random_below(3)};
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+        call.matrix[operand].data = (char *)((uintptr_t)(operand + 1) << 56);
+        call.matrix[operand].ld = call_extent(&call, operand).rows + random_below(3);
+    }
     return call;
 }
 

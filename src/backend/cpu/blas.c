@@ -54,6 +54,7 @@ void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
     const fortran_int ldc = (fortran_int)call->matrix[BLAS_C].ld, one = 1;
     const char *const a = call->matrix[BLAS_A].data, *const b = call->matrix[BLAS_B].data, *const trans = call->trans;
     char *const c = call->matrix[BLAS_C].data;
+    const size_t element = blas_element_bytes(call->type);
     switch (call->routine) {
     case BLAS_GEMM:
         for (size_t i = 0; i <= call->repeats; i++)
@@ -63,7 +64,7 @@ void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
     case BLAS_GEMV:
         /* Some libraries multiply y by a beta of 0, which keeps a NaN. */
         if (call->beta.real == 0 && call->beta.imaginary == 0)
-            memset(c, 0, call->size[BLAS_M] * blas_element_bytes(call->type));
+            memset(c, 0, (size_t)m * element);
         ((gemv_fn *)routine)(trans, *trans == 'N' ? &m : &k, *trans == 'N' ? &k : &m, &alpha, a, &lda, b, &one, &beta,
                              c, &one, 1);
         break;
@@ -80,6 +81,8 @@ void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
         ((symm_fn *)routine)(&call->uplo, trans, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc, 1, 1);
         break;
     default:
+        for (size_t column = 0; b && column < call->size[BLAS_N]; column++)
+            memcpy(c + column * (size_t)ldc * element, b + column * (size_t)ldb * element, (size_t)m * element);
         ((trmm_fn *)routine)(&call->side, &call->uplo, trans, &call->diag, &m, &n, &alpha, a, &lda, c, &ldc, 1, 1, 1,
                              1);
     }

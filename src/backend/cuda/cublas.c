@@ -188,7 +188,7 @@ static int queue_call(backend_blas *h, const blas_call *call) {
     case BLAS_HER2K:
         return ((symm_fn *)routine)(h, fill, op, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);
     case BLAS_TRMM:
-        return ((trmm_fn *)routine)(h, side, fill, op, diag, m, n, &alpha, a, lda, c, ldc, c, ldc);
+        return ((trmm_fn *)routine)(h, side, fill, op, diag, m, n, &alpha, a, lda, b, ldb, c, ldc);
     default:
         return ((trsm_fn *)routine)(h, side, fill, op, diag, m, n, &alpha, a, lda, c, ldc);
     }

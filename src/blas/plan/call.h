@@ -26,16 +26,18 @@ static inline bool call_is_rank_update(const blas_call *call) {
     return call->routine >= BLAS_SYRK && call->routine <= BLAS_HER2K;
 }
 
-static inline bool call_is_in_place(const blas_call *call) {
+static inline bool call_is_triangular(const blas_call *call) {
     return call->routine == BLAS_TRMM || call->routine == BLAS_TRSM;
 }
 
 static inline bool call_has_b(const blas_call *call) {
-    return call->routine != BLAS_SYRK && call->routine != BLAS_HERK && !call_is_in_place(call);
+    if (call_is_triangular(call))
+        return call->routine == BLAS_TRMM && call->matrix[BLAS_B].data;
+    return call->routine != BLAS_SYRK && call->routine != BLAS_HERK;
 }
 
 static inline bool call_reads_c(const blas_call *call) {
-    return call_is_in_place(call) || !scalar_is(call->beta, 0);
+    return (call_is_triangular(call) && !call_has_b(call)) || !scalar_is(call->beta, 0);
 }
 
 static inline extent extent_oriented(size_t rows, size_t columns, char trans) {
@@ -71,7 +73,7 @@ static inline region call_region(const blas_call *call, int operand) {
 size_t call_bytes(const blas_call *call, int operand);
 
 static inline double call_flops(const blas_call *call) {
-    const bool is_half = call->routine == BLAS_SYRK || call->routine == BLAS_HERK || call_is_in_place(call);
+    const bool is_half = call->routine == BLAS_SYRK || call->routine == BLAS_HERK || call_is_triangular(call);
     const double terms = (double)call->size[BLAS_M] * (double)call->size[BLAS_N] * (double)call->size[BLAS_K];
     return terms * (blas_is_complex(call->type) ? 4 : 1) * (is_half ? 1 : 2);
 }

@@ -46,7 +46,8 @@ void grow_plan(const plan_task *task, step_sink *sink);
 /* Plans a product in any space, a block of C at a time. */
 void sweep_plan(const plan_task *task, step_sink *sink);
 
-/* Plans any other routine, by square tiles. The first gives the most space that is of use. */
+/* Plans any other routine, by square tiles. A trmm must have a B, which may be C itself. The first gives the most space
+ * that is of use. */
 size_t tile_bytes(const plan_task *task);
 void tile_plan(const plan_task *task, step_sink *sink);
 

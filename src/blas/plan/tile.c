@@ -118,7 +118,7 @@ static bool is_stored(const shelf *s, tile a) {
 
 /* The tile of A that takes a term from `from` into `to`, if A were stored whole. */
 static tile coefficient(const shelf *s, span to, span from) {
-    const bool transposed = call_is_in_place(&s->task->call) && s->task->call.trans[BLAS_A] != 'N';
+    const bool transposed = call_is_triangular(&s->task->call) && s->task->call.trans[BLAS_A] != 'N';
     return turned(BLAS_A, to, from, is_on_right(s) != transposed);
 }
 
@@ -148,29 +148,36 @@ static void symmetric_tile(shelf *s, tiling t, span to, span free) {
     shelf_store(s, c, 0);
 }
 
+/* A triangular matrix's rows of tiles, from the one with a single term to the one with all. */
+static span nth_row(const shelf *s, tiling t, size_t n) {
+    const bool draws_on_later = is_stored(s, coefficient(s, (span){0, 1}, (span){1, 1}));
+    return span_within((draws_on_later ? size_divide_up(t.order, t.side) - 1 - n : n) * t.side, t.side, t.order);
+}
+
 static void apply_diagonal(shelf *s, tile c, span to, blas_scalar alpha) {
-    blas_call call = call_on(s, c, to.count, SCALAR_ONE);
+    blas_call call = call_on(s, c, to.count, (blas_scalar){0});
     call.alpha = alpha;
     call.matrix[BLAS_A] = shelf_get(s, (tile){BLAS_A, to, to}, true);
+    if (call.routine == BLAS_TRMM)
+        call.matrix[BLAS_B] = shelf_get(s, (tile){BLAS_B, c.rows, c.columns}, true);
     step_compute(s->sink, &call);
 }
 
-/* trmm multiplies by the diagonal and then adds the other terms. trsm takes them from alpha B and then divides. */
-static void triangular_tile(shelf *s, tiling t, span to, span free) {
+/* trmm multiplies B by the diagonal and then adds the other terms. trsm takes them from alpha C and then divides. */
+static void triangular_tile(shelf *s, tiling t, size_t row, span free) {
     const blas_call *const whole = &s->task->call;
     const bool solves = whole->routine == BLAS_TRSM;
+    const span to = nth_row(s, t, row);
     const tile c = turned(BLAS_C, to, free, is_on_right(s));
     blas_scalar pending = solves ? whole->alpha : SCALAR_ONE;
     if (!solves)
         apply_diagonal(s, c, to, whole->alpha);
-    for (size_t done = 0; done < t.order; done += t.side) {
-        const span from = span_within(done, t.side, t.order);
-        const tile a = coefficient(s, to, from);
-        if (from.first == to.first || !is_stored(s, a))
-            continue;
+    for (size_t earlier = 0; earlier < row; earlier++) {
+        const span from = nth_row(s, t, earlier);
         blas_call call = call_on(s, c, from.count, pending);
         call.alpha = solves ? (blas_scalar){-1, 0} : whole->alpha;
-        add_term(s, &call, a, whole->trans[BLAS_A], turned(BLAS_C, from, free, is_on_right(s)));
+        add_term(s, &call, coefficient(s, to, from), whole->trans[BLAS_A],
+                 turned(solves ? BLAS_C : BLAS_B, from, free, is_on_right(s)));
         pending = SCALAR_ONE;
     }
     if (solves)
@@ -178,23 +185,44 @@ static void triangular_tile(shelf *s, tiling t, span to, span free) {
     shelf_store(s, c, 0);
 }
 
-static void plan_by_panels(shelf *s, tiling t) {
-    const blas_call *const whole = &s->task->call;
-    /* In place, trmm must use a tile before it changes, and trsm after. */
-    const bool draws_on_later = is_stored(s, coefficient(s, (span){0, 1}, (span){1, 1}));
-    const bool backwards = call_is_in_place(whole) && draws_on_later == (whole->routine == BLAS_TRSM);
-    const size_t count = size_divide_up(t.order, t.side);
-    for (size_t done = 0; done < t.length; done += t.depth)
-        for (size_t i = 0; i < count && !s->sink->stopped; i++) {
-            const span to = span_within((backwards ? count - 1 - i : i) * t.side, t.side, t.order);
-            (call_is_in_place(whole) ? triangular_tile : symmetric_tile)(s, t, to,
-                                                                         span_within(done, t.depth, t.length));
-        }
+static span nth_panel(tiling t, size_t n) {
+    return span_within(n * t.depth, t.depth, t.length);
+}
+
+/* One whole panel needs all of A, and has too little work to hide it. So as many panels as fit on the shelf with A grow
+ * together from a corner. Returns their number. */
+static size_t grow_triangular(shelf *s, tiling t, size_t rows, size_t all_panels) {
+    const size_t panels = size_min(all_panels, size_subtract(s->slot_count, rows * (rows + 1) / 2) / (2 * rows));
+    for (size_t arm = 0; panels > 0 && arm < size_max(rows, panels) && !s->sink->stopped; arm++) {
+        for (size_t panel = 0; arm < rows && panel < size_min(arm, panels); panel++)
+            triangular_tile(s, t, arm, nth_panel(t, panel));
+        for (size_t row = 0; arm < panels && row < size_min(arm + 1, rows); row++)
+            triangular_tile(s, t, row, nth_panel(t, arm));
+    }
+    return panels;
+}
+
+static void plan_triangular(shelf *s, tiling t) {
+    const size_t rows = size_divide_up(t.order, t.side), panels = size_divide_up(t.length, t.depth);
+    /* trmm's result replaces B at home, so where a tile may have to come again, it must be used up before it leaves. */
+    const bool backwards = s->task->call.routine == BLAS_TRMM;
+    for (size_t panel = grow_triangular(s, t, rows, panels); panel < panels; panel++)
+        for (size_t i = 0; i < rows && !s->sink->stopped; i++)
+            triangular_tile(s, t, backwards ? rows - 1 - i : i, nth_panel(t, panel));
+}
+
+static void plan_symmetric(shelf *s, tiling t) {
+    for (size_t panel = 0; panel < size_divide_up(t.length, t.depth); panel++)
+        for (size_t first = 0; first < t.order && !s->sink->stopped; first += t.side)
+            symmetric_tile(s, t, span_within(first, t.side, t.order), nth_panel(t, panel));
 }
 
 void tile_plan(const plan_task *task, step_sink *sink) {
     const tiling t = choose_tiling(&task->call, task->space.bytes);
     shelf s;
     shelf_open(&s, task, sink, slot_bytes(t, task->call.type));
-    (call_is_rank_update(&task->call) ? plan_rank_update : plan_by_panels)(&s, t);
+    if (call_is_rank_update(&task->call))
+        plan_rank_update(&s, t);
+    else
+        (call_is_triangular(&task->call) ? plan_triangular : plan_symmetric)(&s, t);
 }
