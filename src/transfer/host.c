@@ -73,7 +73,7 @@ WITH_AVX static void copy_with_avx(const copy_block *area, host_copy_mode mode) 
 
 #endif
 
-void host_copy(const copy_block *area, host_copy_mode mode) {
+static void copy_with(const copy_block *area, host_copy_mode mode) {
 #if defined(__x86_64__)
     if (mode != HOST_COPY_PLAIN && area->width >= THINNEST_AVX_ROW && __builtin_cpu_supports("avx")) {
         copy_with_avx(area, mode);
@@ -90,6 +90,30 @@ void host_copy(const copy_block *area, host_copy_mode mode) {
         copy_rows(*area, 16);
     else
         copy_rows(*area, area->width);
+}
+
+/* One call for many pages costs far less than a fault for each, and the few that the kernel has just cleared are still
+ * in this core's cache. Before Linux 5.14 the call fails, and the copy takes the faults. */
+static void copy_into_new_pages(const copy_block *area) {
+    enum { POPULATE_FOR_WRITING = 23 };
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    for (size_t done = 0; done < block_bytes(area);) {
+        const copy_block slice = block_slice(area, done, 256 * KIB);
+        const uintptr_t first = (uintptr_t)slice.to & -page;
+        const uintptr_t end = (uintptr_t)slice.to + (slice.rows - 1) * slice.to_pitch + slice.width;
+        /* A wider gap could have pages that the copy leaves alone. */
+        if (slice.rows == 1 || slice.to_pitch - slice.width < page)
+            (void)madvise((void *)first, end - first, POPULATE_FOR_WRITING);
+        copy_with(&slice, HOST_COPY_PLAIN);
+        done += block_bytes(&slice);
+    }
+}
+
+void host_copy(const copy_block *area, host_copy_mode mode) {
+    if (mode == HOST_COPY_FAULTING)
+        copy_into_new_pages(area);
+    else
+        copy_with(area, mode);
 }
 
 bool host_is_untouched(const char *address) {

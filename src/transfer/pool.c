@@ -130,7 +130,7 @@ static bool copy_piece(pool *p) {
     if (!s)
         return false;
     const size_t bytes = block_bytes(&piece);
-    host_copy(&piece, s->draining ? HOST_COPY_DRAINING : HOST_COPY_FILLING);
+    host_copy(&piece, s->faults ? HOST_COPY_FAULTING : s->draining ? HOST_COPY_DRAINING : HOST_COPY_FILLING);
     if (atomic_fetch_sub(&s->bytes_left, bytes) == bytes)
         p->pump_due = 0;
     return true;
