@@ -48,11 +48,11 @@ static uintptr_t read_heap_start(void) {
     return start != 0 ? start : UINTPTR_MAX;
 }
 
-bool process_heap_contains(uintptr_t address) {
+region process_heap(void) {
     static _Atomic uintptr_t start;
     if (start == 0)
         start = read_heap_start();
-    return address >= start && address < (uintptr_t)sbrk(0);
+    return region_of((const void *)start, size_subtract((uintptr_t)sbrk(0), start));
 }
 
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {

@@ -3,6 +3,7 @@
 #define YOKE_BASE_PROCESS_H
 
 #include "base/failure.h"
+#include "base/region.h"
 
 #include <pthread.h>
 
@@ -13,8 +14,8 @@ uint32_t process_generation(void);
 void process_lock(void);
 void process_unlock(void);
 
-/* Whether an address is in the heap that brk grows, where no GPU has memory. */
-bool process_heap_contains(uintptr_t address);
+/* The heap that brk grows, where no GPU has memory. */
+region process_heap(void);
 
 /* Starts a thread that leaves asynchronous signals to the program. `name` shows in top and in debuggers. */
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why);

@@ -10,14 +10,13 @@
 enum { LONGEST_SIDE = 48, LONGEST_STEP = 1 << 24 };
 
 /* The CPU's library, if it may have so many flops over these operands at once. */
-static const cpu_blas *admit(yoke_team *team, double flops, const region ranges[BLAS_OPERANDS]) {
+static inline const cpu_blas *admit(yoke_team *team, double flops, const region ranges[BLAS_OPERANDS]) {
     const workshop *const w = team->workshop;
-    if (!w || !w->has_library || (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) || !team_is_at_rest(team))
+    if (!w || !w->has_library || (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) ||
+        !team_is_at_rest(team) || !location_are_on_host(team, ranges, BLAS_OPERANDS) ||
+        !promise_check_change(ranges[BLAS_C], "", NULL))
         return NULL;
-    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        if (!location_is_on_host(team, &ranges[operand]))
-            return NULL;
-    return promise_check_change(ranges[BLAS_C], "", NULL) ? &w->library : NULL;
+    return &w->library;
 }
 
 bool express_solve(yoke_team *team, const problem *p) {
@@ -39,7 +38,7 @@ static bool is_within(int64_t value, int64_t least, int64_t most) {
 }
 
 /* From the first byte of an operand that counts as `rows` by `columns` to its last, padding and all. */
-static bool find_hull(region *hull, const blas_arguments *given, int operand, int64_t rows, int64_t columns) {
+static inline bool find_hull(region *hull, const blas_arguments *given, int operand, int64_t rows, int64_t columns) {
     const bool turned =
         (operand != BLAS_C && given->trans[operand] != YOKE_NO_TRANS) != (given->layout == YOKE_ROW_MAJOR);
     const int64_t length = turned ? columns : rows, lines = turned ? rows : columns;

@@ -43,14 +43,21 @@ bool location_check_range(region range, const char *name, failure *why) {
            FAIL(why, YOKE_E_ARGUMENT, "the size of %s overflows; check the counts and sizes", name);
 }
 
-bool location_is_on_host(const yoke_team *team, const region *range) {
-    const void *const start = (const void *)range->start;
+static bool driver_says_host(region range) {
     gpu_allocation seen;
+    return range.rows == 0 || (gpu_locate((const void *)range.start, &seen, NULL) && seen.kind <= MEMORY_PINNED &&
+                               region_span(range) <= seen.bytes_left);
+}
+
+bool location_are_on_host(const yoke_team *team, const region *ranges, size_t count) {
+    const bool may_be_ours = ledger_may_lend_host_memory();
+    const region heap = process_heap();
     block ours;
-    if (ledger_may_lend_host_memory() && ledger_find(team->devices->processor, start, &ours))
-        return false;
-    return range->rows == 0 || process_heap_contains(range->start) ||
-           (gpu_locate(start, &seen, NULL) && seen.kind <= MEMORY_PINNED && region_span(*range) <= seen.bytes_left);
+    for (const region *r = ranges; r < ranges + count; r++)
+        if ((may_be_ours && ledger_find(team->devices->processor, (const void *)r->start, &ours)) ||
+            (r->start - heap.start >= heap.width && !driver_says_host(*r)))
+            return false;
+    return true;
 }
 
 bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why) {

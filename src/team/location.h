@@ -14,9 +14,8 @@ static inline location location_on(device *d) {
 /* Refuses a range that is NULL or overflows. */
 bool location_check_range(region range, const char *name, failure *why);
 
-/* Whether a range is certainly host memory, and not in a block of ours, whose bounds would need checking. It is quick.
- */
-bool location_is_on_host(const yoke_team *team, const region *range);
+/* Whether ranges are certainly host memory, and in no block of ours, whose bounds would need checking. It is quick. */
+bool location_are_on_host(const yoke_team *team, const region *ranges, size_t count);
 
 /* Refuses a range that is NULL, overflows, leaves its allocation, was freed, or is on a GPU outside the team. `name`
  * is what messages call it. */
