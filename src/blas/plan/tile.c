@@ -18,10 +18,17 @@ static size_t slot_bytes(tiling t, blas_type type) {
 
 static tiling choose_tiling(const blas_call *call, size_t bytes) {
     enum { LEAST_SIDE = 256, ENOUGH_ELEMENTS = 1 << 20, ENOUGH_SLOTS = 2 * SHELF_LEAST_SLOTS };
+    enum { SOLVE_SIDE = 1024, SOLVE_DEPTH = 4096 };
     const int free_axis = call_is_rank_update(call) ? BLAS_K : call->side == 'L' ? BLAS_N : BLAS_M;
     tiling t = {call->size[free_axis == BLAS_K ? BLAS_N : BLAS_K], call->size[free_axis]};
     t.side = size_min(size_clamp(size_round_up(t.order / 8, 128), LEAST_SIDE, SHELF_LONGEST_DIAGONAL), t.order);
-    t.depth = size_min(size_max(t.side, ENOUGH_ELEMENTS / t.side), t.length);
+    t.depth = size_max(t.side, ENOUGH_ELEMENTS / t.side);
+    /* A solve on the diagonal is a long chain of small kernels, which only many right-hand sides can fill. */
+    if (call->routine == BLAS_TRSM) {
+        t.side = size_min(t.side, size_max(t.side / 2, SOLVE_SIDE));
+        t.depth = size_max(t.depth, SOLVE_DEPTH);
+    }
+    t.depth = size_min(t.depth, t.length);
     while (slot_bytes(t, call->type) > bytes / ENOUGH_SLOTS)
         if (t.depth > t.side)
             t.depth = size_divide_up(t.depth, 2);
