@@ -9,7 +9,6 @@
 
 /* All the rings of one team together. */
 #define PINNED_BUDGET (192 * MIB)
-#define HUGE_PAGE (2 * MIB)
 #define PUMP_PERIOD (10 * MICROSECOND)
 
 struct pool {
@@ -99,15 +98,10 @@ static void pump_if_due(pool *p) {
         bell_ring(&p->news);
 }
 
-/* All threads share each leg, so that a slot fills or drains soon after its turn comes. But threads that fault on one
- * huge page each clear a page of their own, and all but one are thrown away, so an untouched target is dealt out by
- * those. */
+/* All threads share each leg, so that a slot fills or drains soon after its turn comes. One that faults is for one. */
 static size_t piece_bytes(const pool *p, const segment *s) {
-    const copy_block *const leg = &s->leg;
-    if (!s->faults)
-        return size_clamp(block_bytes(leg) / p->home->copy_threads, 64 * KIB, 256 * KIB);
-    const size_t to_boundary = HUGE_PAGE - (uintptr_t)block_slice(leg, s->bytes_claimed, 1).to % HUGE_PAGE;
-    return leg->rows == 1 ? to_boundary : size_divide_up(to_boundary, leg->to_pitch) * leg->width;
+    const size_t bytes = block_bytes(&s->leg);
+    return s->faults ? bytes : size_clamp(bytes / p->home->copy_threads, 64 * KIB, 256 * KIB);
 }
 
 static segment *claim_piece(pool *p, copy_block *piece) {

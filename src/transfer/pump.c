@@ -4,6 +4,8 @@
 #include "transfer/host.h"
 #include "transfer/port.h"
 
+#define HUGE_PAGE (2 * MIB)
+
 void pump_init(pump *p, size_t ring_bytes) {
     for (direction way = 0; way < DIRECTIONS; way++)
         p->rings[way].unit_bytes = ring_bytes / RING_UNITS;
@@ -29,8 +31,6 @@ static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
         gpu->backend->copy(gpu, stream_of(s), &s->leg, &t->failure);
         s->mark = device_mark(s->port->device, stream_of(s), &t->failure);
     } else {
-        s->faults =
-            s->draining && host_is_untouched(s->leg.to + (s->leg.rows - 1) * s->leg.to_pitch + s->leg.width - 1);
         s->bytes_claimed = 0;
         s->bytes_left = block_bytes(&s->leg);
         STAILQ_INSERT_TAIL(for_threads, s, queue_link);
@@ -136,15 +136,31 @@ static size_t segment_units(const pump *p, const transfer *t) {
     return size_clamp(block_bytes(&t->request.block) / 2 / p->rings[direction_of(t)].unit_bytes, 1, longest);
 }
 
+/* Threads that fault within one huge page queue on its lock, or each clear a page and throw all but one away. So each
+ * gets a segment of its own, which ends where such a page does. */
+static copy_block up_to_huge_page(const copy_block *area) {
+    const size_t room = HUGE_PAGE - (uintptr_t)area->to % HUGE_PAGE;
+    return block_slice(area, 0, area->rows == 1 ? room : size_divide_up(room, area->to_pitch) * area->width);
+}
+
+/* Whether the next segment's target is host memory that has yet to be given pages. */
+static void look_ahead(transfer *t) {
+    const copy_block *const whole = &t->request.block;
+    const size_t last = size_min(t->bytes_begun + HUGE_PAGE, block_bytes(whole)) - 1;
+    t->faults = !t->target && last >= t->bytes_begun && host_is_untouched(block_slice(whole, last, 1).to);
+}
+
 static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_threads) {
     const direction way = direction_of(t);
     ring *const r = &p->rings[way];
     const copy_block *const whole = &t->request.block;
-    const copy_block longest = block_slice(whole, t->bytes_begun, segment_units(p, t) * r->unit_bytes);
+    copy_block longest = block_slice(whole, t->bytes_begun, segment_units(p, t) * r->unit_bytes);
+    if (t->faults)
+        longest = up_to_huge_page(&longest);
     const size_t allowed = units_allowed(p, t->port, way, size_divide_up(block_bytes(&longest), r->unit_bytes));
     if (allowed == 0)
         return false;
-    const copy_block slice = block_slice(whole, t->bytes_begun, allowed * r->unit_bytes);
+    const copy_block slice = block_slice(&longest, 0, allowed * r->unit_bytes);
     const ring_slot slot = ring_take(r, size_divide_up(block_bytes(&slice), r->unit_bytes));
 
     segment *const s = &p->segments[way][slot.first];
@@ -153,11 +169,13 @@ static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_thread
     s->slot = slot;
     s->memory = p->memory[way] + slot.first * r->unit_bytes;
     s->draining = false;
+    s->faults = t->faults;
     TAILQ_INSERT_TAIL(&p->live, s, link);
     set_units_held(p, t->port, way, t->port->units_held[way] + slot.units);
     t->bytes_begun += block_bytes(&slice);
     t->live_segments++;
     begin_leg(p, s, for_threads);
+    look_ahead(t);
     return true;
 }
 
@@ -175,6 +193,8 @@ static size_t end_transfers(pump *p) {
 }
 
 size_t pump_run(pump *p, struct transfer_list *arrived, struct segment_queue *for_threads) {
+    for (transfer *t = TAILQ_FIRST(arrived); t; t = TAILQ_NEXT(t, link))
+        look_ahead(t);
     TAILQ_CONCAT(&p->transfers, arrived, link);
     advance_segments(p, for_threads);
     poll_sources(p);

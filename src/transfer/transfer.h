@@ -50,6 +50,7 @@ typedef struct transfer {
     /* Staged. The pool owns these until `ended` opens. */
     latch ended;
     size_t bytes_begun, live_segments;
+    bool faults; /* the target of its next segment has never been touched */
     failure failure;
     TAILQ_ENTRY(transfer) link;
 } transfer;

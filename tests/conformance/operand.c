@@ -35,6 +35,28 @@ TEST(data_may_be_far_larger_than_device_memory) {
     check_affine(suite_team((yoke_options){.device_memory = 512}), PINNED, PAGEABLE, 1001);
 }
 
+TEST(an_output_that_was_never_touched_gets_only_the_pages_that_it_uses) {
+    enum { WIDTH = 3000, COUNT = 1500 };
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), strides[] = {WIDTH, WIDTH + 100, 4 * page};
+    yoke_team *const team = suite_team((yoke_options){0});
+    const uint8_t *const x = fixture_noise((size_t)COUNT * WIDTH);
+    for (const size_t *stride = strides; stride < strides + COUNT_OF(strides); stride++) {
+        const size_t bytes = COUNT * *stride + page;
+        uint8_t *const fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        uint8_t *const y = fresh + 24, *const present = fixture_zeros(bytes / page + 1);
+        const yoke_operand io[] = {yoke_in(x, WIDTH), yoke_strided(yoke_out(y, WIDTH), *stride)};
+        (void)madvise(fresh, bytes, MADV_NOHUGEPAGE);
+        assert_ok(yoke_map(team, &kernels->flip, &(size_t){WIDTH}, COUNT, io, 2, NULL));
+        assert_int_equal(mincore(fresh, bytes, present), 0);
+        for (size_t i = 0; *stride > page && i < COUNT; i++)
+            assert_false(present[4 * i + 2] & 1);
+        for (size_t i = 0; i < (size_t)COUNT * WIDTH; i++)
+            if (y[i / WIDTH * *stride + i % WIDTH] != UINT8_MAX - x[i])
+                fail_msg("byte %zu is wrong at a stride of %zu", i, *stride);
+        munmap(fresh, bytes);
+    }
+}
+
 TEST(a_count_of_zero_succeeds) {
     const yoke_operand io[] = {yoke_in(NULL, WORD), yoke_out(NULL, WORD), yoke_accumulate(NULL, 1, YOKE_F32, YOKE_SUM)};
     assert_ok(yoke_map(suite_team((yoke_options){0}), &kernels->affine, NULL, 0, io, 3, NULL));
@@ -166,6 +188,7 @@ int operand_group(void) {
         CASE(any_count_works),
         CASE(operands_may_live_anywhere),
         CASE(data_may_be_far_larger_than_device_memory),
+        CASE(an_output_that_was_never_touched_gets_only_the_pages_that_it_uses),
         CASE(a_count_of_zero_succeeds),
         CASE(an_output_may_be_its_own_input),
         CASE(halos_are_readable_up_to_the_ends),
