@@ -3,7 +3,7 @@
 #include "cli/bench/blas/contest.h"
 #include "cli/bench/blas/rule.h"
 
-static const contest_rules no_targets = {GOAL_SHARE_OF_RESIDENT};
+static const contest_rules no_targets = {GOAL_TIME_OVER_FLOOR};
 static const contest_rules beat_cublasxt = {GOAL_TIMES_CUBLASXT, 2, 6, .peers = true};
 
 static task square(const bench *b, size_t divisor, task_type type) {
@@ -59,28 +59,26 @@ static bool measure_odd(bench *b) {
     return contest_run(b, (task){TASK_GEMM, odd - 2, odd, odd - 4, 1}, no_targets);
 }
 
-/* The link is what limits this one. */
 static bool measure_deep(bench *b) {
     const size_t k = (size_t)(2e6 * (double)b->size / (2 * GIB));
-    return contest_run(b, (task){TASK_GEMM, 256, 256, k, 1}, (contest_rules){GOAL_TIME_OVER_FLOOR});
+    return contest_run(b, (task){TASK_GEMM, 256, 256, k, 1}, no_targets);
 }
 
 static const bench_section sections[] = {
-    {"main", "DGEMM at the full side, as a share of resident cuBLAS", measure_main, NEEDS_KERNELS, 3, 10},
-    {"capped", "The same, with device memory capped at the size of one matrix", measure_capped, NEEDS_KERNELS, 3, 9},
+    {"main", "DGEMM at the full side, as a share of resident cuBLAS", measure_main, NEEDS_KERNELS, 3, 6},
+    {"capped", "The same, with device memory capped at the size of one matrix", measure_capped, NEEDS_KERNELS, 3, 6},
     {"peers", "The full side, beside copy-run-copy and cuBLASXt", measure_peers, NEEDS_CUDA, 3, 18, .optional = true},
     {"half", "Half the side, beside copy-run-copy, cuBLASXt and the CPU", measure_half, NEEDS_KERNELS, 1, 10},
     {"quarter", "The same at a quarter of the side", measure_quarter, NEEDS_KERNELS, 1, 3},
     {"eighth", "The same at an eighth of the side", measure_eighth, NEEDS_KERNELS, 1, 1.5},
-    {"float", "SGEMM at half the side", measure_float, NEEDS_KERNELS, 1, 1.5},
-    {"complex", "ZGEMM at half the side", measure_complex, NEEDS_KERNELS, 2, 4},
-    {"beta", "DGEMM with beta = 1 at half the side", measure_beta, NEEDS_KERNELS, 1, 2},
-    {"odd", "DGEMM with three odd sizes near half the side", measure_odd, NEEDS_KERNELS, 1, 2},
-    {"deep", "DGEMM of 256 x 256 x 2,000,000 at the default size, over the floor", measure_deep, NEEDS_KERNELS, 4, 9,
-     .optional = true},
+    {"float", "SGEMM at half the side, over the floor", measure_float, NEEDS_KERNELS, 1, 1.5},
+    {"complex", "ZGEMM at half the side, likewise", measure_complex, NEEDS_KERNELS, 2, 4},
+    {"beta", "DGEMM with beta = 1 at half the side, likewise", measure_beta, NEEDS_KERNELS, 1, 2},
+    {"odd", "DGEMM with three odd sizes near half the side, likewise", measure_odd, NEEDS_KERNELS, 1, 2},
+    {"deep", "DGEMM of 256 x 256 x 2,000,000 at the default size, over the floor", measure_deep, NEEDS_KERNELS, 4, 7},
     {"rule-small", "Sides 16 to 96: the default over the faster of CPU and team", rule_measure_small, NEEDS_KERNELS, 0,
-     1},
-    {"rule-middle", "The same from 128 to 1024", rule_measure_middle, NEEDS_KERNELS, 0, 3},
+     2},
+    {"rule-middle", "The same from 128 to 1024", rule_measure_middle, NEEDS_KERNELS, 0, 5},
     {"rule-large", "The same from 1536 to 4096", rule_measure_large, NEEDS_KERNELS, 1, 5},
 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEARNING_CALLS = 8, MOST_CALLS = 128, FLOPS_PER_SAMPLE = 1 << 29 };
+enum { LEARNING_CALLS = 8, MOST_CALLS = 128, RUNS_PER_TURN = 5, FLOPS_PER_SAMPLE = 1 << 29 };
 
 /* Only the environment can set the threshold. */
 static bool open_forced(const bench *b, yoke_team **team) {
@@ -38,8 +38,11 @@ static bool compare(stage *s, yoke_team *forced_team) {
         entrant_enter(&forced, &entrant_by_yoke, "forced-%s-%zu", memory, side),
         entrant_enter(&ruled, &entrant_by_yoke, "default-%s-%zu", memory, side),
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
+    /* A short run is mostly the core's waking from the pause before it, so a turn has several. */
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cases[i].calls = size_min((size_t)(FLOPS_PER_SAMPLE / cases[i].work), MOST_CALLS);
+        cases[i].repeats = cases[i].calls > 1 ? RUNS_PER_TURN : 1;
+    }
     if (!let_rule_learn(&ruled) || !rounds_measure(s->bench, cases, COUNT_OF(cases)))
         return false;
     cases[2].target = (report_target){cases[cases[1].seconds < cases[0].seconds].name, 1.25};
