@@ -6,6 +6,8 @@
 #include "backend/blas.h"
 #include "base/failure.h"
 
+#include <stdatomic.h>
+
 enum { BACKEND_ALIGNMENT = 256, BACKEND_UUID_SIZE = 48, BACKEND_BUS_ID_SIZE = 32 };
 
 typedef struct CUstream_st backend_stream;
@@ -34,8 +36,9 @@ typedef enum peer_access {
 /* A GPU or the CPU. All the devices on one GPU, in every team, share one of these. */
 typedef struct processor {
     const struct backend *backend;
-    int32_t ordinal;   /* -1 for the CPU */
-    uint64_t identity; /* of a GPU's context; no other in the life of the process has the same */
+    int32_t ordinal;      /* -1 for the CPU */
+    uint64_t identity;    /* of a GPU's context; no other in the life of the process has the same */
+    atomic_bool disabled; /* a fault or a reset has been noticed */
     size_t memory_total;
     bool pages_on_demand; /* managed pages go to whoever touches them, and the CPU may do so at any time */
     char label[16];       /* "GPU 0", for messages */

@@ -49,7 +49,8 @@ bool team_check_outside_callback(failure *why);
 bool team_begin_turn(yoke_team *team, failure *why);
 void team_end_turn(yoke_team *team);
 
-/* Whether a turn would begin at once, with no work queued. Work that touches nothing of the team's then needs none. */
+/* Whether a turn would begin at once, with no work queued. Work that touches nothing of the team's then needs none.
+ * It asks no driver, so it knows of a reset only once another call has met that. The handle must have been checked. */
 bool team_is_at_rest(const yoke_team *team);
 
 /* Waits for a turn whatever the team's state. */

@@ -67,9 +67,12 @@ TEST(after_a_reset_the_old_team_closes_and_a_new_one_works) {
 TEST(a_new_team_sorts_after_a_reset) {
     const sorting s = sorting_pose((sorting){YOKE_F32, SPREAD_UNIFORM, 20011});
     yoke_team *const old = suite_team((yoke_options){0});
+    const problem tiny = problem_filled(problem_plain(GEMM, TYPE_D, 2, 2, 2));
     assert_sorts(old, &s);
+    assert_solves(old, &tiny);
     assert_cuda(cuDevicePrimaryCtxReset(gpu_of(old, 0)));
     assert_refused(yoke_sort(old, YOKE_F32, NULL, 0, 0), YOKE_E_STATE, "was reset");
+    assert_refused(problem_call(old, &tiny), YOKE_E_STATE, "was reset");
     assert_sorts(suite_team((yoke_options){0}), &s);
 }
 
@@ -88,7 +91,8 @@ static int fault_in_the_middle(const yoke_chunk *chunk, void *user) {
 }
 
 TEST(a_kernel_that_faults_disables_the_team) {
-    yoke_team *const team = planning_team(0);
+    yoke_team *const by_default = suite_team((yoke_options){0}), *const team = planning_team(0);
+    check_a_product(by_default);
     check_a_product(team);
     void *const block = yoke_alloc(team, 0, BYTES);
     const yoke_operand io[] = {yoke_in(fixture_noise(BYTES), 4), yoke_out(fixture_zeros(BYTES), 4)};
@@ -96,6 +100,7 @@ TEST(a_kernel_that_faults_disables_the_team) {
                    "compute-sanitizer");
     assert_int_equal(yoke_last_code(), CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_disabled(team, block, "earlier fatal error");
+    assert_disabled(by_default, NULL, "earlier fatal error");
     check_a_map(fixture_team((yoke_options){.devices = "cpu"}));
 }
 

@@ -10,10 +10,14 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static context *open_contexts;
 
+static void note_fault(context *c, CUresult result) {
+    atomic_compare_exchange_strong(&c->fault, &(CUresult){CUDA_SUCCESS}, result);
+    c->base.disabled = true;
+}
+
 static bool report(context *c, CUresult result, const char *action, failure *why) {
-    CUresult none = CUDA_SUCCESS;
     if (driver_is_fatal(result))
-        atomic_compare_exchange_strong(&c->fault, &none, result);
+        note_fault(c, result);
     return driver_check(result, c->base.label, action, why);
 }
 
@@ -24,7 +28,8 @@ static bool was_reset(const context *c) {
            (result == CUDA_SUCCESS && id != c->base.identity);
 }
 
-static bool refuse_after_reset(const context *c, failure *why) {
+static bool refuse_after_reset(context *c, failure *why) {
+    c->base.disabled = true;
     return FAIL(why, YOKE_E_STATE,
                 "%s was reset (by cudaDeviceReset) after this team opened; close it and open a new one", c->base.label);
 }
@@ -56,8 +61,8 @@ bool context_bind(processor *p, failure *why) {
     if (result == CUDA_SUCCESS)
         result = relax_capture(&previous);
     /* The worker's next callback could run on the wrong GPU, so none may run. */
-    if (result != CUDA_SUCCESS && c->fault == CUDA_SUCCESS)
-        c->fault = result;
+    if (result != CUDA_SUCCESS)
+        note_fault(c, result);
     return report(c, result, "make its context current", why);
 }
 
