@@ -3,11 +3,17 @@
 #include "base/arithmetic.h"
 #include "base/wait.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
 
 static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t generation = 1;
@@ -56,10 +62,9 @@ region process_heap(void) {
 }
 
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {
-    /* A fault in a callback must still reach the program's handler. */
-    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked, previous;
     sigfillset(&blocked);
+    /* A fault in a callback must still reach the program's handler. */
     for (size_t i = 0; i < COUNT_OF(synchronous); i++)
         sigdelset(&blocked, synchronous[i]);
 
@@ -75,4 +80,42 @@ bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void
     }
     pthread_setname_np(*thread, name);
     return true;
+}
+
+/* None of the program's handlers runs, and a crash leaves no message and no core. */
+static void isolate_child(unsigned seconds) {
+    const struct sigaction plain = {.sa_handler = SIG_DFL};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGALRM);
+    sigaction(SIGALRM, &plain, NULL);
+    for (size_t i = 0; i < COUNT_OF(synchronous); i++)
+        sigaction(synchronous[i], &plain, NULL);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    prctl(PR_SET_DUMPABLE, 0);
+    close(STDERR_FILENO);
+    alarm(seconds);
+}
+
+/* The verdict comes through memory, since a program that reaps or ignores its children takes their status away. */
+bool process_rehearse(void (*run)(const void *), const void *argument, unsigned seconds, bool *returned, failure *why) {
+    bool *const verdict = mmap(NULL, sizeof *verdict, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    const pid_t child = verdict == MAP_FAILED ? -1 : fork();
+    if (child == 0) {
+        isolate_child(seconds);
+        run(argument);
+        *verdict = true;
+        _exit(0);
+    }
+    if (child < 0)
+        failure_set(why, YOKE_E_MEMORY, errno,
+                    "the system refused another process (error %d); raise the limit on processes (ulimit -u) or on "
+                    "memory (ulimit -v)",
+                    errno);
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *returned = child > 0 && *verdict;
+    if (verdict != MAP_FAILED)
+        munmap(verdict, sizeof *verdict);
+    return child > 0;
 }

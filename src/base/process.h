@@ -20,4 +20,7 @@ region process_heap(void);
 /* Starts a thread that leaves asynchronous signals to the program. `name` shows in top and in debuggers. */
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why);
 
+/* Runs a function in a forked child, in silence, and sets whether it returned: in time, and without crashing. */
+bool process_rehearse(void (*run)(const void *), const void *argument, unsigned seconds, bool *returned, failure *why);
+
 #endif

@@ -1,6 +1,7 @@
 #include "topology/file.h"
 
 #include "base/arithmetic.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "topology/locality.h"
 #include "topology/machine.h"
@@ -15,7 +16,7 @@
 #define MOST_BYTES (64 * MIB)
 #define REMEDY "write one with `lstopo FILE.xml` on the machine that it describes"
 
-enum { MOST_CPUS = 8192 /* as many as Linux can have */, DEEPEST_OBJECT = 200 };
+enum { MOST_CPUS = 8192 /* as many as Linux can have */, DEEPEST_OBJECT = 200, SECONDS_TO_LOAD = 20 };
 
 typedef struct contents {
     text_shown name;
@@ -95,30 +96,25 @@ static void tidy(char *xml) {
     *to = '\0';
 }
 
-static bool has_attribute(text tag, const char *name) {
-    static const char spaces[] = " \t\n";
-    const size_t length = strlen(name);
-    for (const char *at = tag.start; at + length < tag.start + tag.length; at++)
-        if (strchr(spaces, *at) && strncmp(at + 1, name, length) == 0 &&
-            at[1 + length + strspn(at + 1 + length, spaces)] == '=')
-            return true;
-    return false;
-}
-
-/* hwloc crashes on an object that has only some of its sets, and on objects nested deep enough. */
-static bool is_safe_to_load(const char *xml) {
+static bool is_too_deep(const char *xml) {
     size_t depth = 0;
-    for (const char *start = xml; (start = strchr(start, '<')); start++) {
+    for (const char *start = xml; depth <= DEEPEST_OBJECT && (start = strchr(start, '<')); start++) {
         const text tag = {start, strcspn(start + 1, "<") + 1};
         depth = size_subtract(depth, text_starts_with(tag, "</object"));
-        if (!text_starts_with(tag, "<object"))
-            continue;
-        depth += !memmem(tag.start, tag.length, "/>", strlen("/>"));
-        if (depth > DEEPEST_OBJECT || (has_attribute(tag, "cpuset") && !has_attribute(tag, "complete_cpuset")) ||
-            (has_attribute(tag, "nodeset") && !has_attribute(tag, "complete_nodeset")))
-            return false;
+        depth += text_starts_with(tag, "<object") && !memmem(tag.start, tag.length, "/>", strlen("/>"));
     }
-    return true;
+    return depth > DEEPEST_OBJECT;
+}
+
+static void try_loading(const void *xml) {
+    (void)machine_from_xml(xml);
+}
+
+/* hwloc trusts its input, and many kinds of damage make it crash or abort. So a child process goes first. */
+static hwloc_topology_t load_with_care(const char *xml, failure *why) {
+    bool survived;
+    const bool tried = !is_too_deep(xml) && process_rehearse(try_loading, xml, SECONDS_TO_LOAD, &survived, why);
+    return tried && survived ? machine_from_xml(xml) : NULL;
 }
 
 /* hwloc says only that it failed. */
@@ -147,7 +143,7 @@ static hwloc_topology_t parse(const contents *c, failure *why) {
     else if (!strstr(xml, "</topology>"))
         failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is cut short, with no </topology>; copy it again",
                     c->name.string);
-    else if (!is_safe_to_load(xml) || !(topology = machine_from_xml(xml)))
+    else if (!(topology = load_with_care(xml, why)))
         explain_refusal(c, xml, why);
     return topology;
 }

@@ -106,6 +106,7 @@ class Files(RankTest):
             *((self.save(SWITCHED.replace(f"complete_{kind}", "other").replace(f" {kind}=", spelt.format(kind)),
                          f"{kind}{number}.xml").name, "damaged")
               for kind in ("cpuset", "nodeset") for number, spelt in enumerate(("\n{}=", "\t{}=", " {} ="))),
+            (self.save(SWITCHED.replace(' cpuset="', ' cpuset=",'), "comma.xml").name, "damaged"),
             (self.save(machine([bridge(None, "00-01").replace("</object>", "") * 50000]), "deep.xml").name, "damaged"),
             (self.save(SWITCHED.replace('Node" os_index="1"', 'Node"'), "nameless.xml").name, "no sensible number"),
             (self.save(machine([""], allowed="0x2"), "barred.xml").name, "allows no CPU"),
