@@ -2,11 +2,12 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 
 # What the command shares with the benchmarks.
-add_library(yoke_cli STATIC console.c document.c guard.c nvidia.c options.c self.c table.c teams.c ../base/text.c)
+add_library(yoke_cli STATIC console.c document.c guard.c nvidia.c options.c program.c self.c table.c teams.c
+  ../base/text.c)
 target_include_directories(yoke_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(yoke_cli PUBLIC yoke PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 
-add_executable(yoke_command main.c bench.c blas.c devices.c program.c run.c topo.c)
+add_executable(yoke_command main.c bench.c blas.c devices.c run.c topo.c)
 target_sources(yoke_command PRIVATE
   doctor/chart_json.c doctor/chart_tables.c doctor/checkup.c doctor/diagnosis.c doctor/doctor.c
   doctor/pci.c doctor/probe.c doctor/tour.c)

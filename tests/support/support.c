@@ -10,7 +10,7 @@ enum { TIME_LIMIT_SECONDS = 240 };
 /* NULL unless the program links the simulator. */
 __attribute__((weak)) const char *sim_take_violation(void);
 
-static struct {
+static _Thread_local struct {
     size_t team_count, block_count;
     yoke_team *teams[16];
     void **blocks;
@@ -38,7 +38,7 @@ int test_begin(void **state) {
     (void)state;
     forget_settings();
     const char *const seed = getenv("TEST_SEED");
-    test.random = seed ? strtoull(seed, NULL, 10) : 1;
+    random_seed(seed ? strtoull(seed, NULL, 10) : 1);
     keep_freed_pages();
 #ifdef __SANITIZE_THREAD__
     setenv("OPENBLAS_NUM_THREADS", "1", 1); /* its threads meet in ways that the sanitizer cannot see */
@@ -52,8 +52,7 @@ int test_end(void **state) {
     if (test.captured)
         (void)fputs(stderr_release(), stderr);
     fixture_close_teams();
-    while (test.block_count > 0)
-        free(test.blocks[--test.block_count]);
+    fixture_free_blocks();
     alarm(0);
     return sim_take_violation && *sim_take_violation() != '\0' ? -1 : 0;
 }
@@ -94,6 +93,13 @@ void fixture_close_teams(void) {
         yoke_close(test.teams[--test.team_count]);
 }
 
+void fixture_free_blocks(void) {
+    while (test.block_count > 0)
+        free(test.blocks[--test.block_count]);
+    free(test.blocks);
+    test.blocks = NULL;
+}
+
 void *fixture_zeros(size_t bytes) {
     void **const blocks = realloc(test.blocks, (test.block_count + 1) * sizeof *blocks);
     void *const block = calloc(size_max(bytes, 1), 1);
@@ -105,6 +111,10 @@ void *fixture_zeros(size_t bytes) {
 
 void *fixture_clone(const void *data, size_t bytes) {
     return memcpy(fixture_zeros(bytes), data, bytes);
+}
+
+void random_seed(uint64_t seed) {
+    test.random = seed;
 }
 
 /* SplitMix64. */

@@ -36,17 +36,19 @@ void check_contains(const char *text, const char *words, const char *file, int l
 /* Checks the output of the affine kernel. */
 void assert_affine(const uint32_t *x, const uint32_t *y, size_t count);
 
-/* These last until the test ends. */
+/* These last until the test ends. Each thread has its own, and its own random numbers. */
 yoke_team *fixture_team(yoke_options options); /* sets the size itself */
 void *fixture_zeros(size_t bytes);
 void *fixture_noise(size_t bytes);
 void *fixture_clone(const void *data, size_t bytes);
 
-/* Closes the test's teams now. */
+/* These end the teams, or the blocks, now. */
 void fixture_close_teams(void);
+void fixture_free_blocks(void);
 
 /* Every test draws the same numbers on every run, unless $TEST_SEED asks for others. */
 size_t random_below(size_t bound);
+void random_seed(uint64_t seed);
 
 /* Collects standard error between the two calls. */
 void stderr_capture(void);
