@@ -6,7 +6,11 @@ export CMAKE_GENERATOR ?= Ninja
 
 configure = cmake -S . -B "$(BUILD)" --log-level=NOTICE $(1) $(CMAKE_FLAGS)
 
-.PHONY: all run test install package lint clean
+SECONDS ?= 60
+SEED ?= 1
+KIND ?= sim
+
+.PHONY: all run test soak install package lint clean
 
 all:
 	@scripts/packages.sh build
@@ -21,6 +25,12 @@ test:
 	$(call configure,-DYOKE_TESTS=ON)
 	cmake --build "$(BUILD)" $(if $(TARGETS),--target $(TARGETS))
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc) $(CTEST_FLAGS)
+
+soak:
+	@scripts/packages.sh build test
+	$(call configure,-DYOKE_TESTS=ON)
+	cmake --build "$(BUILD)" --target soak-$(KIND)
+	"$(BUILD)/tests/soak-$(KIND)" $(SECONDS) $(SEED) $(DEVICES)
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"

@@ -1,11 +1,11 @@
 /* Runs a fuzz target on seeded mutations of its samples. It needs no help from the compiler. */
 #include "fuzz.h"
 #include "mutate.h"
+#include "support/death.h"
 #include "support/support.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define USAGE                                                                                                          \
@@ -14,9 +14,6 @@
     "       %s --samples FOLDER write the samples there, for libFuzzer\n"
 
 enum { MOST_SAMPLES = 64, MOST_EDITS = 4, SECONDS_FOR_AN_INPUT = 30 };
-
-/* NULL without a sanitizer. */
-__attribute__((weak)) void __sanitizer_set_death_callback(void (*callback)(void));
 
 static input samples[MOST_SAMPLES], current;
 static size_t sample_count;
@@ -38,21 +35,11 @@ static void leave_evidence(void) {
         (void)!write(STDERR_FILENO, advice, strlen(advice));
 }
 
-static void die(int number) {
-    leave_evidence();
-    _exit(128 + number);
-}
-
 static void watch_for_death(const char *program, const char *seed) {
-    static const int fatal[] = {SIGABRT, SIGALRM, SIGSEGV, SIGBUS, SIGFPE};
     (void)snprintf(evidence, sizeof evidence, "%s.failed", program);
     (void)snprintf(advice, sizeof advice, "seed %.20s failed; repeat it with: %s --replay %s\n", seed, program,
                    evidence);
-    if (__sanitizer_set_death_callback)
-        __sanitizer_set_death_callback(leave_evidence);
-    /* A sanitizer has more to say of the last three. */
-    for (size_t i = 0; i < (__sanitizer_set_death_callback ? 2 : COUNT_OF(fatal)); i++)
-        sigaction(fatal[i], &(struct sigaction){.sa_handler = die}, NULL);
+    death_watch(leave_evidence);
 }
 
 /* On a copy of just its size, for the address sanitizer. */

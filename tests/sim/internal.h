@@ -18,7 +18,7 @@ struct CUctx_st {
     CUresult fault;
     CUstream default_stream;
     sim_usage usage;
-    size_t pinned_bytes, kernels;
+    size_t kernels;
     char links[SIM_MOST_GPUS]; /* to each other GPU; 0 is SIM_WORKS */
     bool has_access[SIM_MOST_GPUS];
 };

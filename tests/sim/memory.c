@@ -31,10 +31,10 @@ static void record(space where, uintptr_t address, void *backing, size_t bytes) 
     allocations = a;
     c->usage.allocations++;
     c->usage.device_bytes += where == SPACE_DEVICE ? bytes : 0;
-    c->pinned_bytes += where == SPACE_PINNED ? bytes : 0;
+    c->usage.pinned_bytes += where == SPACE_PINNED ? bytes : 0;
     c->usage.pinning_cpu = where == SPACE_PINNED ? sched_getcpu() : c->usage.pinning_cpu;
     c->usage.peak_device_bytes = larger(c->usage.peak_device_bytes, c->usage.device_bytes);
-    c->usage.peak_pinned_bytes = larger(c->usage.peak_pinned_bytes, c->pinned_bytes);
+    c->usage.peak_pinned_bytes = larger(c->usage.peak_pinned_bytes, c->usage.pinned_bytes);
 }
 
 static CUresult allocate(space where, size_t bytes, uintptr_t *address) {
@@ -57,7 +57,7 @@ static void discard(allocation **link) {
     *link = a->next;
     a->context->usage.allocations--;
     a->context->usage.device_bytes -= a->space == SPACE_DEVICE ? a->bytes : 0;
-    a->context->pinned_bytes -= a->space == SPACE_PINNED ? a->bytes : 0;
+    a->context->usage.pinned_bytes -= a->space == SPACE_PINNED ? a->bytes : 0;
     if (a->space == SPACE_DEVICE)
         munmap((void *)a->address, a->bytes);
     if (a->space != SPACE_REGISTERED) {

@@ -82,7 +82,7 @@ size_t sim_host_traffic(bool inward); /* to or from all GPUs */
 size_t sim_kernels(int gpu);          /* cuBLAS calls included */
 
 typedef struct sim_usage {
-    size_t device_bytes, peak_device_bytes, peak_pinned_bytes;
+    size_t device_bytes, pinned_bytes, peak_device_bytes, peak_pinned_bytes;
     size_t allocations, streams, events, cublas_handles, retains;
     int pinning_cpu;   /* where the latest pinned memory was asked for, which decides its NUMA node */
     size_t unobserved; /* queued operations that the host has not seen end */

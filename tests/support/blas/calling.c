@@ -86,7 +86,7 @@ const char *problem_text(const problem *p) {
     static const char *const names[ROUTINES] = {"gemm", "gemv",  "symm",  "hemm", "syrk",
                                                 "herk", "syr2k", "her2k", "trmm", "trsm"};
     static const char letters[] = "sdcz";
-    static char text[320];
+    static _Thread_local char text[320];
     (void)snprintf(text, sizeof text,
                    "%c%s(layout %d, side %d, uplo %d, trans %d %d, diag %d, m n k %" PRId64 " %" PRId64 " %" PRId64
                    ", alpha %g%+gi, beta %g%+gi, steps %" PRId64 " %" PRId64 " %" PRId64 ")",

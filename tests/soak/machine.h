@@ -1,0 +1,30 @@
+/* What differs between the soak's three builds. machine_cpu.c, machine_sim.c or machine_gpu.c has it. */
+#ifndef YOKE_TESTS_SOAK_MACHINE_H
+#define YOKE_TESTS_SOAK_MACHINE_H
+
+#include "gauge.h"
+#include "soak.h"
+
+extern const char *const machine_devices; /* by default */
+extern const faults machine_worst_faults;
+extern const size_t machine_slack; /* bytes that a gauge may rise by, beyond its own slack */
+
+/* Before a stage opens, once its lender has, and after its other teams have closed. */
+void machine_prepare(void);
+void machine_begin(const stage *s);
+void machine_end(void);
+
+/* Makes some call of the driver fail soon, on whichever thread makes it. */
+void machine_arm_fault(faults allowed);
+size_t machine_count_faults(void); /* that have happened */
+
+/* After a round: disarms that, and checks that the driver's rules were kept. */
+void machine_settle(void);
+
+/* Fills in the gauges that the driver knows, and takes its own memory out of the others. */
+void machine_measure(reading *r);
+
+/* Leaks some of what those gauges count. */
+void machine_leak(void);
+
+#endif

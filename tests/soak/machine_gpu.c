@@ -1,0 +1,49 @@
+/* Real GPUs. A context takes 0.3 s to make, so one team keeps them all for the whole run. */
+#include "conformance/driver.h"
+#include "guest.h"
+#include "machine.h"
+
+const char *const machine_devices = "0,0,0";
+const faults machine_worst_faults = FAULTS_NONE;
+const size_t machine_slack = 16 * MIB; /* cuBLAS loads each kernel when a shape first needs it */
+
+static yoke_team *anchor;
+
+void machine_prepare(void) {
+}
+
+void machine_begin(const stage *s) {
+    if (anchor)
+        return;
+    assert_ok(yoke_open(&anchor, &(yoke_options)YOKE_INIT(yoke_options, .devices = s->devices)));
+    guest_allocate(s);
+}
+
+void machine_end(void) {
+}
+
+void machine_arm_fault(faults allowed) {
+    (void)allowed;
+}
+
+size_t machine_count_faults(void) {
+    return 0;
+}
+
+void machine_settle(void) {
+}
+
+/* This counts other processes' memory too. That comes and goes, which the gauge does not take for a leak. */
+void machine_measure(reading *r) {
+    size_t fullest = 0;
+    for (int32_t device = 0; device < yoke_device_count(anchor); device++) {
+        yoke_device_info info = YOKE_INIT(yoke_device_info, .name = NULL);
+        assert_ok(yoke_device_query(anchor, device, &info));
+        fullest = size_max(fullest, info.memory_total - info.memory_free);
+    }
+    r->of[GPU_MEMORY] = fullest;
+}
+
+void machine_leak(void) {
+    assert_non_null(yoke_alloc(anchor, 0, 32 * MIB));
+}
