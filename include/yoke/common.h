@@ -20,12 +20,15 @@
  * does not know, is refused.
  *
  *     yoke_options options = YOKE_INIT(yoke_options, .devices = "0,1");
- */
+ *     yoke_device_info info = YOKE_INIT(yoke_device_info, ); // ISO C wants the comma
+ *
+ * C++ takes the fields only in their order, and may warn of those left out, so it has yoke::defaults. */
 // clang-format off
 #define YOKE_INIT(type, ...) {.size = sizeof(type), __VA_ARGS__}
 // clang-format on
 
 #ifdef __cplusplus
+extern "C++" { /* even where a program includes this inside extern "C" */
 namespace yoke {
 /* An option struct with its size set and every field at its default. */
 template <class T> T defaults() {
@@ -34,11 +37,12 @@ template <class T> T defaults() {
     return options;
 }
 } // namespace yoke
+}
 
 extern "C" {
 #endif
 
-/* Families of constants have disjoint values, so that swapped arguments are refused. */
+/* Families of constants have disjoint values, so that swapped arguments are refused. Any family may grow. */
 enum { YOKE_I32 = 0x10, YOKE_U32, YOKE_I64, YOKE_U64, YOKE_F32, YOKE_F64 };
 enum { YOKE_SUM = 0x20, YOKE_MIN, YOKE_MAX };
 

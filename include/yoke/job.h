@@ -11,7 +11,8 @@ extern "C" {
 
 struct CUstream_st;
 
-/* Where a callback or an entered thread runs. Only the library makes these. */
+/* Where a callback or an entered thread runs. Only the library makes these, and later versions may add fields.
+ * It is valid until the callback returns, or until yoke_leave. */
 typedef struct yoke_place {
     yoke_team *team;
     struct CUstream_st *stream; /* a cudaStream_t, ordered with the default stream; NULL on the CPU */
@@ -30,7 +31,8 @@ typedef struct yoke_job yoke_job;
 YOKE_API yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user);
 
 /* Queues fn on one device and returns at once. A device runs its jobs in order, and team-wide operations come between
- * them, so jobs must not wait for later ones. *job is NULL after a failure. */
+ * them, so jobs must not wait for later ones. What `user` points to must last until the job ends. *job is NULL after a
+ * failure. */
 YOKE_API yoke_status yoke_submit(yoke_team *team, int32_t device, yoke_job_fn fn, void *user, yoke_job **job);
 
 /* Waits for a job, frees it and returns its result. Call it once for each job; the team may be closed by then.

@@ -15,8 +15,11 @@
  *   user   is a const type *, to a copy of the map's `user`, or to zeros if that is NULL. Keep the type under 3 KiB
  *          and free of host pointers; yoke_shared carries tables.
  *
- * YOKE_FN marks a function that a body calls. YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX update an
- * element of a yoke_accumulate operand, safely on both kinds.
+ * YOKE_FN marks a function that a body calls. Without the mark, nvcc would only warn and emit a kernel that stores
+ * nothing, so this header makes its warnings 20011 and 20014 errors for the rest of the file.
+ *
+ * YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX are statements that update an element of a yoke_accumulate
+ * operand, safely on both kinds. They are not atomic on the CPU, so use them on nothing else.
  *
  * gcc vectorises a body only if no loop is left in it: write YOKE_UNROLL before a loop of up to 64 fixed turns. It
  * vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */
@@ -26,7 +29,6 @@
 #include <string.h>
 #include <yoke/map.h>
 
-/* Names that end in an underscore are not part of the interface. */
 #if defined(__GNUC__)
 #define YOKE_UNUSED_ __attribute__((unused))
 #define YOKE_INLINE_ __attribute__((always_inline)) inline
@@ -43,7 +45,7 @@
 #endif
 
 #define YOKE_BODY_(name, type, i, chunk, user)                                                                         \
-    static YOKE_BOTH_ YOKE_INLINE_ void name##_body_(                                                                  \
+    static YOKE_BOTH_ YOKE_INLINE_ void yoke_##name##_body_(                                                           \
         const size_t i YOKE_UNUSED_, const yoke_chunk *const chunk YOKE_UNUSED_, type const *const user YOKE_UNUSED_)
 
 #define YOKE_COPY_USER_(type, copy, user)                                                                              \
@@ -55,16 +57,18 @@
 
 /* The local copies tell the compiler that no store in the body changes a pointer or a parameter. */
 #define YOKE_CPU_(name, type)                                                                                          \
-    YOKE_VECTORISE_ static int name##_cpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                          \
+    YOKE_VECTORISE_ static int yoke_##name##_cpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                   \
         const yoke_chunk yoke_local_ = *yoke_chunk_;                                                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
         for (size_t yoke_i_ = 0; yoke_i_ < yoke_local_.count; yoke_i_++)                                               \
-            name##_body_(yoke_i_, &yoke_local_, &yoke_copy_);                                                          \
+            yoke_##name##_body_(yoke_i_, &yoke_local_, &yoke_copy_);                                                   \
         return 0;                                                                                                      \
     }
 
 #ifdef __CUDACC__
+extern "C++" {
 #include <yoke/kernel_cuda.h>
+}
 #else
 
 #define YOKE_UNROLL _Pragma("GCC unroll 64")
@@ -97,7 +101,7 @@
     YOKE_BODY_(name, type, i, chunk, user);                                                                            \
     YOKE_CPU_(name, type)                                                                                              \
     YOKE_GPU_(name, type)                                                                                              \
-    static const yoke_kernel name = {YOKE_GPU_NAME_(name), name##_cpu_};                                               \
+    static const yoke_kernel name = {YOKE_GPU_NAME_(name), yoke_##name##_cpu_};                                        \
     YOKE_BODY_(name, type, i, chunk, user)
 
 #endif

@@ -1,6 +1,10 @@
-/* The part of <yoke/kernel.h> that only nvcc sees. Include that header, not this one. */
+/* The part of <yoke/kernel.h> that only nvcc sees. */
 #ifndef YOKE_KERNEL_CUDA_H
 #define YOKE_KERNEL_CUDA_H
+
+#ifndef YOKE_KERNEL_H
+#error "include <yoke/kernel.h>, not <yoke/kernel_cuda.h>"
+#endif
 
 #include <cuda_runtime.h>
 #include <type_traits>
@@ -102,18 +106,18 @@ template <class Op, class T, class V> __host__ __device__ inline void update(T *
 #endif
 
 #define YOKE_BOTH_ __host__ __device__
-#define YOKE_GPU_NAME_(name) name##_gpu_
+#define YOKE_GPU_NAME_(name) yoke_##name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \
     static __global__ void __launch_bounds__(::yoke::detail::block_threads)                                            \
-        name##_kernel_(const yoke_chunk yoke_chunk_, type const yoke_user_) {                                          \
+        yoke_##name##_kernel_(const yoke_chunk yoke_chunk_, type const yoke_user_) {                                   \
         const size_t yoke_step_ = (size_t)gridDim.x * blockDim.x;                                                      \
         for (size_t yoke_i_ = (size_t)blockIdx.x * blockDim.x + threadIdx.x; yoke_i_ < yoke_chunk_.count;              \
              yoke_i_ += yoke_step_)                                                                                    \
-            name##_body_(yoke_i_, &yoke_chunk_, &yoke_user_);                                                          \
+            yoke_##name##_body_(yoke_i_, &yoke_chunk_, &yoke_user_);                                                   \
     }                                                                                                                  \
-    static int name##_gpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                                          \
+    static int yoke_##name##_gpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
-        return ::yoke::detail::launch<type>(name##_kernel_, yoke_chunk_, yoke_copy_);                                  \
+        return ::yoke::detail::launch<type>(yoke_##name##_kernel_, yoke_chunk_, yoke_copy_);                           \
     }
 
 #endif

@@ -13,7 +13,7 @@ enum { YOKE_MAX_OPERANDS = 16 };
 
 /* A run of items for one callback. It is valid until the callback returns, so pass its fields to a kernel by value.
  * On a GPU, an operand's address is aligned at least to the largest power of two, up to 256, that divides its item
- * size. */
+ * size. Kernels copy this struct, so it will never change. */
 typedef struct yoke_chunk {
     const yoke_place *place;
     size_t first, count, total;    /* in items; count is never 0, and below 2^31 unless chunk_items says otherwise */
@@ -21,8 +21,9 @@ typedef struct yoke_chunk {
     void *data[YOKE_MAX_OPERANDS]; /* per operand, this chunk's first item, usable on this device */
 } yoke_chunk;
 
-/* Returns 0, or a code that stops the map. A GPU's callbacks come one at a time and queue their work on
- * chunk->place->stream. The CPU's run on many threads at once. Chunks come in no promised order. */
+/* Returns 0, or a code that stops the map. Every callback gets the map's own `user`, so guard what they write there.
+ * A GPU's callbacks come one at a time and queue their work on chunk->place->stream. The CPU's run on many threads at
+ * once. Chunks come in no promised order. */
 typedef int (*yoke_chunk_fn)(const yoke_chunk *chunk, void *user);
 
 /* The function for the team's kind must not be NULL. <yoke/kernel.h> makes both from one body. */
@@ -69,8 +70,8 @@ typedef struct yoke_map_options {
     void *progress_context;
 } yoke_map_options;
 
-/* Runs the kernel over `count` items, and waits. A count of 0 succeeds, with NULL data too. No operands is legal: for
- * Monte Carlo, or with chunk_items = 1 a farm of independent tasks.
+/* Runs the kernel over `count` items, and waits. operands[k] becomes chunk->data[k]. A count of 0 succeeds, with NULL
+ * data too. No operands is legal: for Monte Carlo, or with chunk_items = 1 a farm of independent tasks.
  *
  * One item of every operand (or chunk_items of them), with halos, tables and accumulators, must fit the team's memory
  * cap. A device with too little free memory sits the map out. */

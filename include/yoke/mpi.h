@@ -1,9 +1,10 @@
-/* yoke_bind_rank for MPI programs. The library links no MPI, so this works with whichever one the program uses. */
+/* <yoke/yoke.h>, and yoke_bind_rank for MPI programs. The library links no MPI, so this works with whichever one the
+ * program uses. */
 #ifndef YOKE_MPI_H
 #define YOKE_MPI_H
 
 #include <mpi.h>
-#include <yoke/rank.h>
+#include <yoke/yoke.h>
 
 /* Takes the local rank and size from the communicator's processes on this machine, so it needs to know no launcher.
  * It is collective. If MPI is set to return its errors and does, the launcher's variables serve instead. */

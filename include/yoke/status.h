@@ -8,6 +8,7 @@
 extern "C" {
 #endif
 
+/* Any value but YOKE_OK is a failure. Later versions may add kinds. */
 typedef int32_t yoke_status;
 enum {
     YOKE_OK,
@@ -32,7 +33,8 @@ YOKE_API const char *yoke_status_name(yoke_status status);
  * first failure, a call that succeeds leaves it alone, and the text is valid until this thread's next failure. */
 YOKE_API const char *yoke_last_error(void);
 
-/* The status of that failure, for the calls that return a pointer or nothing. */
+/* The status of that failure, or YOKE_OK before the first. Like errno, it means something only once a call is known to
+ * have failed, as when an allocator returns NULL. */
 YOKE_API yoke_status yoke_last_status(void);
 
 /* The driver's or the callback's own code behind that failure, or 0. */

@@ -35,7 +35,10 @@ typedef struct yoke_options {
 YOKE_API yoke_status yoke_open(yoke_team **team, const yoke_options *options);
 
 /* Waits for the team's jobs, then frees it and all memory that it allocated. It also closes a team that a device
- * fault or cudaDeviceReset has disabled. NULL is ignored. A program may exit without closing its teams. */
+ * fault or cudaDeviceReset has disabled. NULL is ignored. A program may exit without closing its teams.
+ *
+ * No other thread may be in a call on the team. Inside a callback, in a forked child, or while a thread has entered one
+ * of its devices, the team stays as it is and yoke_last_error() says why. */
 YOKE_API void yoke_close(yoke_team *team);
 
 /* Both are 0 for NULL. Lanes are the most callbacks that ever run at once: one for each GPU, or one for each core. */
@@ -52,6 +55,7 @@ typedef struct yoke_device_info {
     int32_t copy_threads;             /* in the pool that serves this device; 0 for the CPU */
 } yoke_device_info;
 
+/* Fills as many bytes as info->size says, with zeros for any field that this library does not know. */
 YOKE_API yoke_status yoke_device_query(const yoke_team *team, int32_t device, yoke_device_info *info);
 
 #ifdef __cplusplus

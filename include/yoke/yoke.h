@@ -1,13 +1,21 @@
-/* yoke runs one job on every GPU of a machine, from ordinary host memory. This header includes every C part
- * but <yoke/mpi.h>. For C++ there is also <yoke/yoke.hpp>.
+/* yoke runs one job on every GPU of a machine, from ordinary host memory. This header includes every C part but
+ * <yoke/mpi.h>. They need C99 or C++11. For C++17 there is also <yoke/yoke.hpp>.
  *
  * Rules that hold for every call:
- *  - Any thread may call. A call other than yoke_bind_rank leaves the thread's current CUDA context as it was.
- *  - When a call returns, well or badly, nothing still touches the memory that it was given.
- *  - Inside a callback, the queries, the allocators, yoke_free, yoke_copy, yoke_scratch and yoke_cublas are legal. The
- * rest fail with YOKE_E_STATE, whichever team they name.
+ *  - Any thread may call, but no signal handler. A call other than yoke_bind_rank leaves the thread's current CUDA
+ *    context as it was.
+ *  - When a call returns, well or badly, nothing still touches the memory that it was given. Only yoke_submit and
+ *    yoke_hold keep a pointer.
+ *  - A `device` is an index in a team, from 0. An `ordinal` is CUDA's number for a GPU.
+ *  - A callback must return: no exception, longjmp or pthread_exit may leave it.
+ *  - Inside a callback you may allocate, free and copy, and call yoke_scratch, yoke_cublas and the queries: the counts,
+ *    yoke_device_query, yoke_link_query and yoke_array_part. Any other call on a team fails there with YOKE_E_STATE,
+ *    whichever team it names.
  *  - In a forked child, calls on the parent's teams fail with YOKE_E_STATE.
- *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to. */
+ *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to.
+ *
+ * The interface only grows. Names that start with yoke_ or YOKE_ are reserved, and those that also end in an underscore
+ * are private. */
 #ifndef YOKE_YOKE_H
 #define YOKE_YOKE_H
 

@@ -10,6 +10,10 @@
 #ifndef YOKE_YOKE_HPP
 #define YOKE_YOKE_HPP
 
+#if __cplusplus < 201703L
+#error "<yoke/yoke.hpp> needs C++17; pass -std=c++17, or use <yoke/yoke.h>"
+#endif
+
 #include <atomic>
 #include <exception>
 #include <iterator>
@@ -25,8 +29,8 @@ namespace yoke {
 /* what() is the message: the operation, the cause and the remedy. */
 class error : public std::runtime_error {
   public:
-    error(yoke_status status, int32_t code, const std::string &message)
-        : std::runtime_error(message), status_(status), code_(code) {
+    error(yoke_status status, int32_t code, const std::string &message, bool wrote = false)
+        : std::runtime_error(message), status_(status), code_(code), wrote_(wrote) {
     }
     yoke_status status() const noexcept {
         return status_;
@@ -35,16 +39,21 @@ class error : public std::runtime_error {
     int32_t code() const noexcept {
         return code_;
     }
+    /* False if the call certainly left its outputs as they were. */
+    bool wrote() const noexcept {
+        return wrote_;
+    }
 
   private:
     yoke_status status_;
     int32_t code_;
+    bool wrote_;
 };
 
 /* Throws unless the C call that this thread has just made succeeded. */
 inline void check(yoke_status status) {
     if (status != YOKE_OK)
-        throw error(status, yoke_last_code(), yoke_last_error());
+        throw error(status, yoke_last_code(), yoke_last_error(), yoke_last_wrote() != 0);
 }
 
 /* Not part of the interface. */

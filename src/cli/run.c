@@ -94,8 +94,9 @@ static int32_t or_from_launcher(size_t number) {
 }
 
 static exit_status run_program(const request *r, char **words) {
-    const uint64_t flags = (r->all_gpus ? YOKE_ALL_GPUS : 0U) | (r->keep_cpus ? YOKE_KEEP_CPUS : 0U) |
-                           (r->keep_memory ? YOKE_KEEP_MEMORY : 0U);
+    const uint64_t flags = (r->all_gpus ? YOKE_PLACEMENT_ALL_GPUS : 0U) |
+                           (r->keep_cpus ? YOKE_PLACEMENT_KEEP_CPUS : 0U) |
+                           (r->keep_memory ? YOKE_PLACEMENT_KEEP_MEMORY : 0U);
     yoke_placement *applied;
     if (yoke_placement_apply(&applied, or_from_launcher(r->rank), or_from_launcher(r->size), flags) != YOKE_OK)
         return teams_refuse();

@@ -55,7 +55,7 @@ static void keep_share(binding *b) {
     for (unsigned i = 0; i < visible->count; i++)
         if (allotment_has_gpu(&b->allotted, visible->gpus[i].ordinal))
             hwloc_bitmap_set(b->share.gpus, i);
-    b->flags |= YOKE_KEEP_CPUS | YOKE_KEEP_MEMORY;
+    b->flags |= YOKE_PLACEMENT_KEEP_CPUS | YOKE_PLACEMENT_KEEP_MEMORY;
 }
 
 /* The share then says where the process will really run, and the memory follows that. */
@@ -86,7 +86,7 @@ static bool prepare(binding *b, int32_t rank, int32_t size, failure *why) {
         keep_share(b);
     else if (!find_share(b, why))
         return false;
-    if ((b->flags & YOKE_KEEP_CPUS) && !keep_cpus(b, why))
+    if ((b->flags & YOKE_PLACEMENT_KEEP_CPUS) && !keep_cpus(b, why))
         return false;
     b->report = report_share(&b->result, b->survey, &b->who, &b->share);
     return why->status == YOKE_OK;
@@ -99,7 +99,7 @@ static void note_refusal(binding *b, const char *what, const char *cause, const 
 }
 
 static void bind_cpus(binding *b) {
-    if (b->flags & YOKE_KEEP_CPUS)
+    if (b->flags & YOKE_PLACEMENT_KEEP_CPUS)
         report_add_note(&b->result, b->report, "CPUs left alone");
     else if (hwloc_set_cpubind(b->survey->request.topology, b->share.cpus, HWLOC_CPUBIND_PROCESS) != 0)
         note_refusal(b, "CPUs", strerror(errno), "check that the container allows sched_setaffinity");
@@ -107,7 +107,7 @@ static void bind_cpus(binding *b) {
 
 /* Without HWLOC_MEMBIND_STRICT this is a preference, so a full node spills over and kills nobody. */
 static void bind_memory(binding *b) {
-    if (b->flags & YOKE_KEEP_MEMORY)
+    if (b->flags & YOKE_PLACEMENT_KEEP_MEMORY)
         report_add_note(&b->result, b->report, "memory left alone");
     else if (hwloc_set_membind(b->survey->request.topology, b->share.nodes, HWLOC_MEMBIND_BIND,
                                HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) != 0)
@@ -173,15 +173,17 @@ static bool export_thread_count(const binding *b) {
 }
 
 static void apply(binding *b, int32_t rank, int32_t size, failure *why) {
-    const uint64_t unknown = b->flags & ~(uint64_t)(YOKE_ALL_GPUS | YOKE_KEEP_CPUS | YOKE_KEEP_MEMORY);
+    const uint64_t unknown =
+        b->flags & ~(uint64_t)(YOKE_PLACEMENT_ALL_GPUS | YOKE_PLACEMENT_KEEP_CPUS | YOKE_PLACEMENT_KEEP_MEMORY);
     if (unknown != 0)
         failure_set(why, YOKE_E_ARGUMENT, 0,
-                    "flags has the unknown bits 0x%" PRIx64 "; use YOKE_ALL_GPUS, YOKE_KEEP_CPUS and YOKE_KEEP_MEMORY",
+                    "flags has the unknown bits 0x%" PRIx64
+                    "; use YOKE_PLACEMENT_ALL_GPUS, YOKE_PLACEMENT_KEEP_CPUS and YOKE_PLACEMENT_KEEP_MEMORY",
                     unknown);
     if (unknown != 0 || !prepare(b, rank, size, why))
         return;
     bind_share(b);
-    if (!visible_export(&b->survey->visible, b->share.gpus, b->flags & YOKE_ALL_GPUS) ||
+    if (!visible_export(&b->survey->visible, b->share.gpus, b->flags & YOKE_PLACEMENT_ALL_GPUS) ||
         !allotment_export(&b->allotted) || !export_thread_count(b))
         failure_set(why, YOKE_E_MEMORY, 0, "the host has no room for another variable; free some memory");
 }

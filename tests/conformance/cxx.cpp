@@ -61,6 +61,23 @@ void a_team_moves_and_its_failures_are_thrown(void **) {
     assert_true(is_refused(YOKE_E_ARGUMENT, "nonsense", [] { const yoke::team wrong("nonsense"); }));
 }
 
+template <class Call> bool fails_after_writing(Call call) {
+    try {
+        call();
+    } catch (const yoke::error &failure) {
+        return failure.wrote();
+    }
+    return false;
+}
+
+void an_error_says_whether_outputs_were_written(void **) {
+    const yoke::team team(suite_devices());
+    words items = ramp(9);
+    const auto refuse = [](const yoke_chunk &, uint32_t *) { return 7; };
+    assert_true(fails_after_writing([&] { yoke::map(team, refuse, yoke::out(items)); }));
+    assert_false(fails_after_writing([&] { yoke::sort(team, items, YOKE_PERIODIC); }));
+}
+
 void each_runs_a_lambda_and_brings_back_its_code_or_exception(void **) {
     const yoke::team team(suite_devices());
     const int32_t last = team.device_count() - 1;
@@ -220,6 +237,7 @@ void ranges_sort_by_their_own_type(void **) {
 int cxx_group(void) {
     const CMUnitTest tests[] = {
         CASE(a_team_moves_and_its_failures_are_thrown),
+        CASE(an_error_says_whether_outputs_were_written),
         CASE(each_runs_a_lambda_and_brings_back_its_code_or_exception),
         CASE(a_map_gives_a_lambda_typed_pointers),
         CASE(a_map_takes_the_function_for_its_team_and_brings_back_exceptions),

@@ -9,24 +9,25 @@
 #undef YOKE_GPU_
 #undef YOKE_GPU_NAME_
 
-#define YOKE_GPU_NAME_(name) name##_gpu_
+#define YOKE_GPU_NAME_(name) yoke_##name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \
     typedef struct {                                                                                                   \
         void *data[YOKE_MAX_OPERANDS];                                                                                 \
         yoke_chunk chunk;                                                                                              \
         type user;                                                                                                     \
-    } name##_arguments_;                                                                                               \
-    static void name##_kernel_(void *given) {                                                                          \
-        name##_arguments_ *const arguments = given;                                                                    \
+    } yoke_##name##_arguments_;                                                                                        \
+    static void yoke_##name##_kernel_(void *given) {                                                                   \
+        yoke_##name##_arguments_ *const arguments = given;                                                             \
         memcpy(arguments->chunk.data, arguments->data, sizeof arguments->data);                                        \
-        name##_cpu_(&arguments->chunk, &arguments->user);                                                              \
+        yoke_##name##_cpu_(&arguments->chunk, &arguments->user);                                                       \
     }                                                                                                                  \
-    static int name##_gpu_(const yoke_chunk *chunk, void *user) {                                                      \
+    static int yoke_##name##_gpu_(const yoke_chunk *chunk, void *user) {                                               \
         YOKE_COPY_USER_(type, copy, user);                                                                             \
-        name##_arguments_ arguments = {.chunk = *chunk, .user = copy};                                                 \
+        yoke_##name##_arguments_ arguments = {.chunk = *chunk, .user = copy};                                          \
         memcpy(arguments.data, chunk->data, sizeof arguments.data);                                                    \
         arguments.chunk.place = NULL;                                                                                  \
-        return (int)sim_launch(chunk->place->stream, name##_kernel_, &arguments, sizeof arguments, YOKE_MAX_OPERANDS); \
+        return (int)sim_launch(chunk->place->stream, yoke_##name##_kernel_, &arguments, sizeof arguments,              \
+                               YOKE_MAX_OPERANDS);                                                                     \
     }
 
 #endif

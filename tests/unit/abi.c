@@ -32,11 +32,16 @@ PIN(YOKE_LINK_NONE, 0x33);
 PIN(YOKE_LINK_REFUSED, 0x34);
 PIN(YOKE_LINK_BROKEN, 0x35);
 PIN(YOKE_MAX_OPERANDS, 16);
-PIN(YOKE_HARDWARE_MACHINE, 0x1000);
-PIN(YOKE_HARDWARE_GPU, 0x1005);
-PIN(YOKE_ALL_GPUS, 0x10000);
-PIN(YOKE_KEEP_CPUS, 0x20000);
-PIN(YOKE_KEEP_MEMORY, 0x40000);
+PIN(YOKE_HARDWARE_MACHINE, 0x40);
+PIN(YOKE_HARDWARE_SOCKET, 0x41);
+PIN(YOKE_HARDWARE_NUMA_NODE, 0x42);
+PIN(YOKE_HARDWARE_HOST_BRIDGE, 0x43);
+PIN(YOKE_HARDWARE_SWITCH, 0x44);
+PIN(YOKE_HARDWARE_GPU, 0x45);
+PIN(YOKE_MAX_LOCAL_RANKS, 4096);
+PIN(YOKE_PLACEMENT_ALL_GPUS, 0x10000);
+PIN(YOKE_PLACEMENT_KEEP_CPUS, 0x20000);
+PIN(YOKE_PLACEMENT_KEEP_MEMORY, 0x40000);
 PIN(YOKE_ROW_MAJOR, 101);
 PIN(YOKE_COL_MAJOR, 102);
 PIN(YOKE_NO_TRANS, 111);
@@ -49,26 +54,75 @@ PIN(YOKE_UNIT, 132);
 PIN(YOKE_LEFT, 141);
 PIN(YOKE_RIGHT, 142);
 
+PIN(offsetof(yoke_options, size), 0);
 PIN(offsetof(yoke_options, devices), 8);
 PIN(offsetof(yoke_options, device_memory), 16);
 PIN(offsetof(yoke_options, flags), 24);
 PIN(offsetof(yoke_options, copy_threads), 32);
+
+PIN(offsetof(yoke_device_info, size), 0);
 PIN(offsetof(yoke_device_info, name), 8);
+PIN(offsetof(yoke_device_info, uuid), 16);
+PIN(offsetof(yoke_device_info, bus_id), 24);
 PIN(offsetof(yoke_device_info, memory_total), 32);
+PIN(offsetof(yoke_device_info, memory_free), 40);
 PIN(offsetof(yoke_device_info, ordinal), 48);
+PIN(offsetof(yoke_device_info, numa_node), 52);
+PIN(offsetof(yoke_device_info, lanes), 56);
 PIN(offsetof(yoke_device_info, copy_threads), 60);
+
+PIN(offsetof(yoke_place, team), 0);
 PIN(offsetof(yoke_place, stream), 8);
+PIN(offsetof(yoke_place, device), 16);
 PIN(offsetof(yoke_place, ordinal), 20);
+
+PIN(offsetof(yoke_chunk, place), 0);
 PIN(offsetof(yoke_chunk, first), 8);
+PIN(offsetof(yoke_chunk, count), 16);
+PIN(offsetof(yoke_chunk, total), 24);
 PIN(offsetof(yoke_chunk, lane), 32);
 PIN(offsetof(yoke_chunk, data), 40);
+
+PIN(offsetof(yoke_kernel, gpu), 0);
+PIN(offsetof(yoke_kernel, cpu), 8);
+
+PIN(offsetof(yoke_operand, opaque), 0);
+
+PIN(offsetof(yoke_map_options, size), 0);
+PIN(offsetof(yoke_map_options, chunk_items), 8);
+PIN(offsetof(yoke_map_options, progress), 16);
 PIN(offsetof(yoke_map_options, progress_context), 24);
-PIN(offsetof(yoke_placement, launcher), 16);
-PIN(offsetof(yoke_placement, notes), 48);
-PIN(offsetof(yoke_hardware, kind), 24);
-PIN(offsetof(yoke_hardware, memory), 72);
+
+PIN(offsetof(yoke_array_options, size), 0);
+PIN(offsetof(yoke_array_options, halo), 8);
 PIN(offsetof(yoke_array_options, flags), 16);
+
+PIN(offsetof(yoke_part, data), 0);
+PIN(offsetof(yoke_part, first), 8);
 PIN(offsetof(yoke_part, count), 16);
+
+PIN(offsetof(yoke_placement, next), 0);
+PIN(offsetof(yoke_placement, local_rank), 8);
+PIN(offsetof(yoke_placement, local_size), 12);
+PIN(offsetof(yoke_placement, launcher), 16);
+PIN(offsetof(yoke_placement, gpus), 24);
+PIN(offsetof(yoke_placement, cpus), 32);
+PIN(offsetof(yoke_placement, numa_nodes), 40);
+PIN(offsetof(yoke_placement, notes), 48);
+
+PIN(offsetof(yoke_hardware, next), 0);
+PIN(offsetof(yoke_hardware, parent), 8);
+PIN(offsetof(yoke_hardware, shared_link), 16);
+PIN(offsetof(yoke_hardware, kind), 24);
+PIN(offsetof(yoke_hardware, ordinal), 28);
+PIN(offsetof(yoke_hardware, id), 32);
+PIN(offsetof(yoke_hardware, name), 40);
+PIN(offsetof(yoke_hardware, uuid), 48);
+PIN(offsetof(yoke_hardware, cpus), 56);
+PIN(offsetof(yoke_hardware, numa_nodes), 64);
+PIN(offsetof(yoke_hardware, memory), 72);
+
+/* These go by value, or have no size that the library could read, so they cannot grow. */
 PIN(sizeof(yoke_part), 24);
 PIN(sizeof(yoke_chunk), 168);
 PIN(sizeof(yoke_kernel), 16);
