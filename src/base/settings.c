@@ -36,8 +36,9 @@ static const char *const names[VARIABLE_COUNT] = {
     [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
+/* A variable can name a library to load, so a set-user-ID program must not take one from its caller. */
 static text value_of(variable which) {
-    return text_of(getenv(names[which]));
+    return text_of(secure_getenv(names[which]));
 }
 
 static bool refuse(variable which, const char *wanted, failure *why) {
