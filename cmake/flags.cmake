@@ -12,6 +12,9 @@ set(host_warnings
     -Wwrite-strings -Wno-psabi -Wno-missing-field-initializers)
 set(c_warnings -Wstrict-prototypes -Wmissing-prototypes)
 set(cuda_warnings -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND host_warnings -Wno-pass-failed) # `omp simd` is a wish, which clang cannot grant for a maximum of floats
+endif()
 if(YOKE_WERROR)
   list(APPEND host_warnings -Werror)
   list(APPEND cuda_warnings -Werror=all-warnings)
@@ -23,6 +26,10 @@ if(YOKE_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${YOKE_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${YOKE_SANITIZE})
 endif()
+
+# For the modules that are opened at run time.
+set(YOKE_MODULE_LINK_OPTIONS
+    LINKER:--exclude-libs,ALL LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/module.map)
 
 # For bodies that call expf: gcc uses glibc's vector versions only under -ffast-math. It is a compile option alone,
 # since on a link line it would change the floating-point mode of the whole process.

@@ -24,6 +24,13 @@ test  openmpi-bin      command -v mpirun.openmpi
 test  libopenmpi-dev   pkg-config ompi
 test  mpich            command -v mpirun.mpich
 test  libmpich-dev     pkg-config mpich
+test  gfortran         command -v gfortran
+test  git              command -v git
+test  abigail-tools    command -v abidiff
+test  jq               command -v jq
+test  mandoc           command -v mandoc
+clang clang            command -v clang
+clang libomp-dev       has_header omp.h clang
 package dpkg-dev        command -v dpkg-shlibdeps
 package file            command -v file
 lint  git              command -v git
@@ -34,7 +41,7 @@ lint  flake8           command -v flake8
 '
 
 has_header() {
-    echo "#include <$1>" | cc -E -
+    echo "#include <$1>" | "${2:-cc}" -E -
 }
 
 has_library_file() {

@@ -39,7 +39,9 @@ target_link_libraries(yoke PRIVATE yoke_objects)
 target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Workers may still be asleep in this code when a program unloads it.
 target_link_options(yoke PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/yoke.map)
-set_target_properties(yoke PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")
+# The interface only grows, so the soname does not follow the version.
+set_target_properties(yoke PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "" LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/yoke.map)
 
 # The sanitizers' builds run on the simulator, which has a stand-in for the module.
 if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)

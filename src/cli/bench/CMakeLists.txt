@@ -31,7 +31,7 @@ endif()
 function(yoke_add_bench_module name)
   add_library(yoke_${name} MODULE ${ARGN})
   target_include_directories(yoke_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_link_options(yoke_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
+  target_link_options(yoke_${name} PRIVATE ${YOKE_MODULE_LINK_OPTIONS})
   set_target_properties(yoke_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH ""
     CUDA_RUNTIME_LIBRARY Static C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
