@@ -7,15 +7,22 @@ project(yoke VERSION ${version} DESCRIPTION "One job on every GPU of a machine, 
   LANGUAGES C CXX)
 
 option(YOKE_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(YOKE_COMMAND "Build the command, with its benchmarks and the drop-in BLAS" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_TESTS "Build the tests, and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(YOKE_WERROR "Treat warnings as errors" OFF)
 set(YOKE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+  endif()
+  # As a PATH, a relative value from the command line would be made absolute.
+  set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
+else()
+  # The build type is the parent's to choose, but with none the copy threads must still be fast.
+  add_compile_options($<$<CONFIG:>:-O2>)
 endif()
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
 include(GNUInstallDirs)
 
 # The build tree has the shape of an installed one, so the same relative paths serve both.
@@ -34,10 +41,14 @@ include(cmake/toolkit.cmake)
 include(cmake/flags.cmake)
 
 add_subdirectory(src)
-add_subdirectory(src/preload)
-add_subdirectory(src/cli)
-# CMake pads a run path that it will rewrite on installing with a colon, and an empty entry means the current folder.
-set_target_properties(yoke_command yoke_bench PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+if(YOKE_COMMAND OR YOKE_TESTS)
+  add_subdirectory(src/preload)
+  add_subdirectory(src/cli)
+  # CMake pads a run path that it will rewrite on installing with a colon, and an empty entry means the current folder.
+  set_target_properties(yoke_command yoke_bench PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+  install(FILES share/yoke.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES share/yoke.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME yoke)
+endif()
 include(cmake/package.cmake)
 if(YOKE_TESTS)
   enable_testing()

@@ -24,6 +24,7 @@ test:
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	@[ -n "$(DESTDIR)" ] || [ ! -w /etc/ld.so.cache ] || PATH="$$PATH:/sbin" ldconfig
 
 package: all
 	@scripts/packages.sh package

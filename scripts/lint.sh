@@ -6,12 +6,12 @@ build=$1
 
 files() {
     for pattern in "$@"; do
-        find .ci examples include scripts src tests -type f -path "$pattern" -print0
+        find .ci examples include scripts share src tests -type f -path "$pattern" -print0
     done
 }
 
 files '*.c' '*.h' '*.cu' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 flake8
 scripts/layers.sh
 
