@@ -1,6 +1,7 @@
 """Running built programs as a user would, on a machine that the test describes."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -9,6 +10,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", SOURCE / "build")).resolve()
 YOKE = BUILD / "bin" / "yoke"
+NVCC = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve()
 
 needs_cuda = unittest.skipUnless((BUILD / "sim").is_dir(), "this build is CPU-only")
 

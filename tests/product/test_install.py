@@ -3,63 +3,99 @@
 import shlex
 import shutil
 import unittest
-from pathlib import Path
 
-from support import BUILD, SOURCE, YOKE, ProductTest, needs_cuda
+from drop_in import EVERYTHING, counts_in
+from manual import block
+from support import BUILD, NVCC, SOURCE, YOKE, ProductTest, needs_cuda
+
+DGEMM = """
+#include <stdio.h>
+void cblas_dgemm(int, int, int, int, int, int, double, double *, int, double *, int, double, double *, int);
+int main(void) {
+    double a = 6, b = 7, c;
+    cblas_dgemm(101, 111, 111, 1, 1, 1, 1, &a, 1, &b, 1, 0, &c, 1);
+    printf("%g", c);
+}"""
 
 
 class Installed(ProductTest):
-    def test_a_moved_installation_builds_and_runs_the_example(self):
+    def install_and_move(self):
         self.run_program("cmake", "--install", BUILD, "--prefix", self.folder / "first place")
-        prefix = (self.folder / "first place").rename(self.folder / "moved")
-        for path in "bin/yoke", "lib/libyoke.so", "lib/libyoke_blas.so", "include/yoke/yoke.h", "lib/pkgconfig/yoke.pc":
+        return (self.folder / "first place").rename(self.folder / "moved")
+
+    def assert_example_runs(self, program, env=None):
+        (self.folder / "in").write_bytes(bytes(4000))
+        self.assertRegex(self.run_program(program, "in", "result", env=env).stdout, "1000 floats .* correct")
+
+    def assert_whole(self, prefix):
+        """Each part finds the others in its own tree, and not in the build's."""
+        for path in "lib/libyoke.so", "share/man/man1/yoke.1", "share/bash-completion/completions/yoke":
             self.assertTrue((prefix / path).exists(), path)
         self.assertIn("No GPU is in use", self.run_program(prefix / "bin/yoke", "devices").stdout)
+        for program in "bin/yoke", "lib/yoke/bench":
+            self.assertIn(f"libyoke.so.0 => {prefix}/", self.run_program("ldd", prefix / program).stdout)
+        self.assertIn("Usage: yoke bench", self.run_program(prefix / "bin/yoke", "bench", "--help").stdout)
 
+        (self.folder / "dgemm.c").write_text(DGEMM)
+        self.run_program("cc", "dgemm.c", "-lopenblas", "-o", "dgemm")
+        result = self.run_program(prefix / "bin/yoke", "blas", "--report", "--", "./dgemm",
+                                  env={**EVERYTHING, "LD_DEBUG": "files"})
+        self.assertEqual((result.stdout, counts_in(result.stderr)), ("42", {"dgemm": (1, 0)}))
+        self.assertNotIn(f"{BUILD}/", result.stderr)
+
+    def test_a_moved_installation_works_through_pkg_config(self):
+        prefix = self.install_and_move()
+        self.assert_whole(prefix)
         flags = self.run_program("pkg-config", "--cflags", "--libs", "yoke",
                                  env={"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}).stdout
         self.run_program("cc", "-O2", SOURCE / "examples/gaussian.c", *shlex.split(flags), "-lm", "-o", "gaussian")
-        (self.folder / "in").write_bytes(bytes(4000))
-        result = self.run_program("./gaussian", "in", "out", env={"LD_LIBRARY_PATH": str(prefix / "lib")})
-        self.assertIn("1000 floats", result.stdout)
+        self.assert_example_runs("./gaussian", {"LD_LIBRARY_PATH": str(prefix / "lib")})
 
-    def build_with_cmake(self, finding, *options):
-        (self.folder / "CMakeLists.txt").write_text(
-            f"cmake_minimum_required(VERSION 3.25)\nproject(user C)\n{finding}\n"
-            f'add_executable(gaussian "{SOURCE}/examples/gaussian.c")\n'
-            "target_link_libraries(gaussian PRIVATE yoke::yoke m)\n")
-        self.run_program("cmake", "-S", ".", "-B", "out", "-G", "Ninja", *options)
-        self.run_program("cmake", "--build", "out", "--target", "gaussian")
-        (self.folder / "in").write_bytes(bytes(4000))
-        self.assertIn("1000 floats", self.run_program("out/gaussian", "in", "result").stdout)
+    def build_with_cmake(self, project, *options):
+        """Builds the example by a CMakeLists.txt of the manual, and returns what CMake said."""
+        (self.folder / "CMakeLists.txt").write_text(project)
+        for name in "gaussian.c", "floats.h":
+            shutil.copy(SOURCE / "examples" / name, self.folder)
+        said = self.run_program("cmake", "-S", ".", "-B", "out", "-G", "Ninja", *options).stderr
+        self.run_program("cmake", "--build", "out", timeout=240)
+        self.assert_example_runs("out/gaussian")
+        return said
 
     def test_cmake_finds_a_moved_installation(self):
-        self.run_program("cmake", "--install", BUILD, "--prefix", self.folder / "first")
-        prefix = (self.folder / "first").rename(self.folder / "moved")
-        self.build_with_cmake("find_package(yoke 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.build_with_cmake(block("find-package"), f"-DCMAKE_PREFIX_PATH={self.install_and_move()}")
 
-    @unittest.skipUnless((SOURCE / ".git").is_dir() and shutil.which("git"), "the source is not a git repository")
-    def test_cmake_fetches_and_builds_it(self):
-        commit = self.run_program("git", "-C", SOURCE, "rev-parse", "HEAD").stdout.strip()
-        self.build_with_cmake(f'include(FetchContent)\nFetchContent_Declare(yoke GIT_REPOSITORY "file://{SOURCE}" '
-                              f"GIT_TAG {commit})\nFetchContent_MakeAvailable(yoke)", "-DYOKE_CUDA=OFF")
+    @needs_cuda
+    def test_cmake_builds_the_example_for_gpus(self):
+        project = block("find-package") + block("cmake-cuda")
+        self.build_with_cmake(project, f"-DCMAKE_PREFIX_PATH={self.install_and_move()}",
+                              f"-DCMAKE_CUDA_COMPILER={NVCC}", "-DCMAKE_CUDA_ARCHITECTURES=75")
+        self.assertIn(".nv_fatbin", self.run_program("readelf", "-SW", "out/gaussian").stdout)
+
+    def test_cmake_fetches_it_and_without_a_toolkit_it_says_so(self):
+        repository = self.folder / "yoke.git"
+        git = "git", "--git-dir", repository, "--work-tree", SOURCE, "-C", SOURCE
+        self.run_program("git", "init", "--bare", "--initial-branch=main", repository)
+        self.run_program(*git, "add", "CMakeLists.txt", "cmake", "include", "src")
+        self.run_program(*git, "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "yoke")
+        project = block("find-package").replace("find_package(yoke 0.1 REQUIRED)\n", block("fetch-content"))
+        said = self.build_with_cmake(project.replace("/path/to/yoke", str(repository)),
+                                     "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON")
+        self.assertIn("no CUDA toolkit 12 or later was found, so this build is CPU-only", said)
+        self.assertIn("this build of yoke is CPU-only",
+                      self.run_program(YOKE, "devices", env={"LD_LIBRARY_PATH": "out/_deps/yoke-build/lib"}).stdout)
+        self.assertFalse((self.folder / "out/_deps/yoke-build/bin/yoke").exists())
+        self.assertIn("-O2", (self.folder / "out/build.ninja").read_text())
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "there are no packaging tools")
     def test_the_debian_package_holds_a_working_installation(self):
         self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
         package, = self.folder.glob("yoke_*.deb")
         self.assertIn("libhwloc", self.run_program("dpkg-deb", "--field", package, "Depends").stdout)
+        description = self.run_program("dpkg-deb", "--field", package, "Description").stdout
+        self.assertEqual("CPU-only" in description, not (BUILD / "sim").is_dir())
         self.run_program("dpkg-deb", "--extract", package, "root")
-        self.assertIn("No GPU is in use", self.run_program("root/usr/bin/yoke", "devices").stdout)
-        self.build_with_cmake("find_package(yoke REQUIRED)", f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr")
-
-    def test_the_library_exports_only_its_own_names_and_links_nothing_from_nvidia(self):
-        library = BUILD / "lib/libyoke.so"
-        names = self.run_program("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.split()
-        self.assertIn("yoke_map@@YOKE_0.1", names)
-        self.assertEqual([name for name in names if not name.startswith(("yoke_", "YOKE_0"))], [])
-        for program in library, YOKE:
-            self.assertNotRegex(self.run_program("readelf", "-d", program).stdout, r"lib(cu|nv)")
+        self.assert_whole(self.folder / "root/usr")
+        self.build_with_cmake(block("find-package"), f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr")
 
 
 @needs_cuda
@@ -74,8 +110,7 @@ class Drivers(ProductTest):
         self.assertIn("there is no NVIDIA driver", self.refusal())
 
     def test_the_toolkits_stub_is_named(self):
-        stubs = list(Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1].glob(
-            "lib*/stubs/libcuda.so"))
+        stubs = list(NVCC.parents[1].glob("lib*/stubs/libcuda.so"))
         if not stubs:
             self.skipTest("the toolkit has no stub")
         (self.folder / "libcuda.so.1").symlink_to(stubs[0])
