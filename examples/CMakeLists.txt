@@ -41,11 +41,11 @@ block()
   yoke_add_example(jacobi)
 endblock()
 
-# CMake's own target gives OpenMP's flag only to the C compiler.
+# CMake's own target gives OpenMP's flag only to the C compiler, which need not be the one that nvcc calls.
 find_package(OpenMP REQUIRED COMPONENTS C)
 add_library(example_openmp INTERFACE)
 target_link_libraries(example_openmp INTERFACE OpenMP::OpenMP_C)
-target_compile_options(example_openmp INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_C_FLAGS}>)
+target_compile_options(example_openmp INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>)
 yoke_add_example(openmp_peer example_openmp)
 
 add_executable(sort_vector sort_vector.cpp)

@@ -71,7 +71,9 @@ class Kernels(ProductTest):
             self.assertIn("loop vectorized", result.stderr)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "glibc's vector functions have other names here")
-    def test_the_example_uses_vector_exponentials_from_both_compilers(self):
+    def test_the_example_uses_vector_exponentials_from_gcc_and_nvcc(self):
+        if b"clang version" in (BIN / "gaussian-cpu").read_bytes():
+            self.skipTest("clang needs -fveclib, with which version 14 calls AVX2 functions from SSE code")
         for program in "gaussian", "gaussian-cpu":
             self.assertIn(b"v_expf", (BIN / program).read_bytes())
 
