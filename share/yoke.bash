@@ -6,6 +6,10 @@ _yoke_rows() {
     sed -n "/^$2/,/^\$/s/^  \(-h, \)\{0,1\}\([^ ]*\).*/\2/p" <<<"$1"
 }
 
+_yoke_benchmarks() {
+    sed -n 's/^\([a-z0-9]*\): .*/\1/p' <<<"$1"
+}
+
 # Offers those of some words that fit what is being typed. In a list, that is the part after the last comma.
 _yoke_offer() {
     local last=${typed##*,}
@@ -59,12 +63,18 @@ _yoke() {
     case $value in
     LIST) _yoke_offer "auto gpu cpu" ;;
     FILE) _yoke_offer_files ;;
-    SECTION) _yoke_offer "$(_yoke_rows "$help" "${operand//[^a-z0-9]/}: ")" ;;
+    NAME)
+        if [[ $operand == all ]]; then
+            _yoke_offer "$(_yoke_benchmarks "$help" | grep -vx all)"
+        else
+            _yoke_offer "$(_yoke_rows "$help" "${operand//[^a-z0-9]/}: ")"
+        fi
+        ;;
     '')
         case $typed/${help%%$'\n'*} in
         -*) _yoke_offer "$(_yoke_rows "$help" Options)" ;;
         *'] PROGRAM '*) _yoke_offer_program "$COMP_CWORD" ;;
-        *'] BENCHMARK'*) [[ $operand ]] || _yoke_offer "$(sed -n 's/^\([a-z0-9]*\): .*/\1/p' <<<"$help")" ;;
+        *'] BENCHMARK'*) [[ $operand ]] || _yoke_offer "$(_yoke_benchmarks "$help")" ;;
         *'] FILE'*) _yoke_offer_files ;;
         esac
         ;;

@@ -103,6 +103,7 @@ class Completion(HelpTest):
         self.assertEqual(self.offers("bench", "map", ""), set())
         self.assertEqual(self.offers("bench", "jacobi", "--only", "r"), {"residual"})
         self.assertEqual(self.offers("bench", "map", "--only", "main,la"), {"main,latency"})
+        self.assertEqual(self.offers("bench", "all", "--only", ""), set(self.benchmarks()) - {"all"})
 
     def test_values(self):
         (self.folder / "a node.xml").touch()
