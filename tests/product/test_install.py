@@ -1,8 +1,10 @@
 """The installed tree, the drivers that a machine may have, and the script that installs packages."""
 
+import os
 import shlex
 import shutil
 import unittest
+from pathlib import Path
 
 from drop_in import EVERYTHING, counts_in
 from manual import block
@@ -115,6 +117,20 @@ class Drivers(ProductTest):
             self.skipTest("the toolkit has no stub")
         (self.folder / "libcuda.so.1").symlink_to(stubs[0])
         self.assertIn("the toolkit's stub", self.refusal())
+
+
+class Privileged(ProductTest):
+    @unittest.skipUnless(os.geteuid() == 0, "only root may give a program to another group")
+    def test_a_set_id_program_ignores_the_variables(self):
+        if os.statvfs(self.folder).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+            self.skipTest("set-ID bits do nothing here")
+        (self.folder / "open.c").write_text("#include <yoke/yoke.h>\nint main(void) { yoke_team *team;\n"
+                                            'return yoke_open(&team, &(yoke_options){sizeof(yoke_options), "cpu"}); }')
+        self.run_program("cc", f"-I{SOURCE}/include", "open.c", BUILD / "lib/libyoke.so", f"-Wl,-rpath,{BUILD}/lib")
+        self.run_program("./a.out", env={"YOKE_DEVICE_MEMORY": "lots"}, status=1)
+        os.chown(self.folder / "a.out", -1, os.getgid() + 1)
+        os.chmod(self.folder / "a.out", 0o2755)
+        self.run_program("./a.out", env={"YOKE_DEVICE_MEMORY": "lots"})
 
 
 class Packages(ProductTest):
