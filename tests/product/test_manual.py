@@ -11,6 +11,7 @@ from manual import PAGES, block, blocks
 from ranks import CROSSED, RankTest, machine
 from support import BUILD, NVCC, SOURCE, YOKE, ProductTest, needs_cuda
 
+CMAKE = shutil.which("cmake")
 LAUNCHER = 'while [ "$1" != yoke ] && [ $# -gt 1 ]; do shift; done; exec "$@"'
 
 STAND_INS = {
@@ -21,7 +22,11 @@ STAND_INS = {
         esac; exec '{YOKE}' "$@" """,
     # The target must exist, and installing takes the build under test.
     "make": f"""'{shutil.which("make")}' -n -C '{SOURCE}' "$@" >/dev/null
-        [ "${{1-}}" != install ] || cmake --install '{BUILD}' --prefix "${{2#PREFIX=}}" >/dev/null""",
+        [ "${{1-}}" != install ] || '{CMAKE}' --install '{BUILD}' --prefix "${{2#PREFIX=}}" >/dev/null""",
+    # It configures for real. A target must exist, and becomes a test program that does nothing.
+    "cmake": f"""[ "$1" = --build ] || exec env -u CC -u CXX '{CMAKE}' -S '{SOURCE}' -G Ninja -DYOKE_CUDA=OFF "$@"
+        folder=$2; shift 3; ninja -C "$folder" -t query "$@"
+        for target; do cp solver "$folder/tests/$target"; done""",
     "mpirun": LAUNCHER, "srun": LAUNCHER, "torchrun": LAUNCHER,
     "lstopo": 'cp machine.xml "$1"',
     "python": ":", "Rscript": ":", "solver": ":",
