@@ -34,6 +34,7 @@ soak:
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	@[ -n "$(DESTDIR)" ] || [ ! -w /etc/ld.so.cache ] || PATH="$$PATH:/sbin" ldconfig
 
 package: all
 	@scripts/packages.sh package
