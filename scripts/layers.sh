@@ -11,13 +11,14 @@ layers() {
 base     base
 topology base
 backend  base|topology
-team     base|topology|backend
-rank     base|topology|backend|team
-transfer base|topology|backend|team
-array    base|topology|backend|team|transfer
-map      base|topology|backend|team|transfer|array
-blas     base|topology|backend|team|transfer|array
-sort     base|topology|backend|team|transfer
+trace    base|backend
+team     base|topology|backend|trace
+rank     base|topology|backend|trace|team
+transfer base|topology|backend|trace|team
+array    base|topology|backend|trace|team|transfer
+map      base|topology|backend|trace|team|transfer|array
+blas     base|topology|backend|trace|team|transfer|array
+sort     base|topology|backend|trace|team|transfer
 preload  base
 cli      base
 LAYERS
@@ -52,7 +53,7 @@ EOF
 
 refuse . "$include\"backend/cuda/(context|cublas|driver|peer)\.h" '^backend/cuda/' \
     "that header is private to the CUDA back end; use its table"
-refuse . "${include}[\"<](cuda|cublas|cub/|thrust/|nvml)|\"libcu(da|blas)|\"cu(da|blas)?[A-Z]" \
+refuse . "${include}[\"<](cuda|cublas|cub/|thrust/|nvml|nvtx)|\"libcu(da|blas)|\"cu(da|blas)?[A-Z]" \
     '^(backend/cuda/|cli/bench/|cli/nvidia\.c:)' "only backend/cuda, cli/nvidia.c and the benchmarks may call CUDA"
 
 planners='array/split\.|blas/plan/|map/(plan|operand)\.|sort/(plan|cut|shape)\.'

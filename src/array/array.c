@@ -57,7 +57,10 @@ static bool allocate_part(yoke_array *a, device *d, failure *why) {
     if (!(part->memory = ledger_take(&d->account, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, why)))
         return false;
     part->data = part->memory->data + before;
-    return d->processor->backend->clear(d->processor, d->stream, part->memory->data, bytes, why);
+    const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "clear", d->stream);
+    const bool cleared = d->processor->backend->clear(d->processor, d->stream, part->memory->data, bytes, why);
+    trace_end(&traced, 0);
+    return cleared;
 }
 
 static bool furnish(yoke_array *a, yoke_team *team, failure *why) {
@@ -97,7 +100,7 @@ yoke_status yoke_array_create(yoke_team *team, size_t count, size_t item_bytes, 
     failure why = {0};
     if (!array) {
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of an array pointer");
-    } else if (*array = NULL, team_begin_turn(team, &why)) {
+    } else if (*array = NULL, team_begin_turn(team, "array_create", &why)) {
         *array = create(team, count, item_bytes, options, &why);
         team_end_turn(team);
     }

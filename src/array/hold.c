@@ -60,7 +60,7 @@ yoke_status yoke_hold(yoke_team *team, const void *data, size_t bytes, yoke_held
     failure why = {0};
     if (!held) {
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of a yoke_held pointer");
-    } else if (*held = NULL, team_begin_turn(team, &why)) {
+    } else if (*held = NULL, team_begin_turn(team, "hold", &why)) {
         *held = create(team, region_of(data, bytes), &why);
         team_end_turn(team);
     }

@@ -69,7 +69,7 @@ static void move_items(yoke_array *a, span items, char *data, bool reading, fail
 static yoke_status read_or_write(yoke_array *a, span items, const void *data, bool reading) {
     failure why = {0};
     yoke_team *const team = array_team(a, &why);
-    if (team && team_begin_turn(team, &why)) {
+    if (team && team_begin_turn(team, reading ? "array_read" : "array_write", &why)) {
         move_items(a, items, (char *)(uintptr_t)data, reading, &why);
         team_end_turn(team);
     }
@@ -106,7 +106,7 @@ static void exchange(yoke_array *a, failure *why) {
 yoke_status yoke_array_exchange(yoke_array *array) {
     failure why = {0};
     yoke_team *const team = array_team(array, &why);
-    if (team && team_begin_turn(team, &why)) {
+    if (team && team_begin_turn(team, "array_exchange", &why)) {
         exchange(array, &why);
         team_end_turn(team);
     }

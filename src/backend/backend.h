@@ -73,10 +73,13 @@ typedef struct backend {
     /* For when events have failed: returns once nothing on the stream can still run. */
     void (*stream_settle)(processor *p, backend_stream *stream);
 
-    backend_event *(*event_create)(processor *p, failure *why);
+    backend_event *(*event_create)(processor *p, bool timed, failure *why);
     void (*event_destroy)(processor *p, backend_event *event);
     bool (*event_record)(processor *p, backend_event *event, backend_stream *stream, failure *why);
     event_state (*event_poll)(processor *p, backend_event *event, failure *why);
+    /* The nanoseconds between two timed events, once both are over. They are negative if `to` came first. */
+    event_state (*event_interval)(processor *p, backend_event *from, backend_event *to, int64_t *interval,
+                                  failure *why);
 
     /* Queues a copy. Neither end is pageable or on another GPU. */
     bool (*copy)(processor *p, backend_stream *stream, const copy_block *block, failure *why);

@@ -20,6 +20,7 @@ typedef enum variable {
     BLAS_LIBRARY,
     BLAS_REPORT, /* the drop-in's */
     LOG,
+    TRACE,
     PLACEMENT,
     VARIABLE_COUNT
 } variable;
@@ -33,6 +34,7 @@ static const char *const names[VARIABLE_COUNT] = {
     [BLAS_LIBRARY] = "YOKE_BLAS_LIBRARY",
     [BLAS_REPORT] = "YOKE_BLAS_REPORT",
     [LOG] = "YOKE_LOG",
+    [TRACE] = "YOKE_TRACE",
     [PLACEMENT] = SETTINGS_PLACEMENT,
 };
 
@@ -142,8 +144,8 @@ bool settings_read(settings *read, const yoke_options *given, failure *why) {
                     "options.flags has the unknown bits 0x%" PRIx64 "; a team takes YOKE_NO_PEER and YOKE_REPRODUCIBLE",
                     unknown);
 
-    *read = (settings){text_of(options.devices), "options.devices", options.device_memory, options.copy_threads,
-                       options.flags};
+    *read = (settings){text_of(options.devices), "options.devices", options.device_memory,
+                       options.copy_threads,     options.flags,     .trace = value_of(TRACE)};
     if (read->devices.length == 0) {
         read->devices = value_of(DEVICES);
         read->devices_origin = names[DEVICES];

@@ -18,6 +18,7 @@ typedef struct settings {
     uint64_t flags;
     double blas_min_flops; /* negative if it is not set */
     text blas_library;
+    text trace; /* empty for none */
 } settings;
 
 /* Also sets the log level, and warns of YOKE_ variables that mean nothing. */

@@ -33,7 +33,7 @@ yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
     why.status = YOKE_OK;
     if (team_check_handle(team, &why) && !(given->routine == BLAS_GEMM && express_gemm(team, given)) &&
         problem_read(&p, given, &why) && problem_check_overlap(&p, &why) && !express_solve(team, &p) &&
-        team_begin_turn(team, &why)) {
+        team_begin_turn(team, blas_routine_name(given->routine), &why)) {
         workshop *const w = workshop_of(team, &why);
         if (w && problem_locate(&p, team, &why) && follow_queued_work(team, &p, 1, &why))
             (vectors_need_packing(&p) ? solve_with_vectors : solve)(w, &p, &why);
@@ -99,7 +99,7 @@ static void solve_batch(workshop *w, const batch *b, blas_type type, failure *wh
 
 yoke_status batch_enter(yoke_team *team, const batch_arguments *given) {
     failure why = {0};
-    if (team_check_handle(team, &why) && check_arrays(given, &why) && team_begin_turn(team, &why)) {
+    if (team_check_handle(team, &why) && check_arrays(given, &why) && team_begin_turn(team, "gemm_batch", &why)) {
         workshop *const w = workshop_of(team, &why);
         const batch b = {failure_calloc((size_t)given->count, sizeof(problem), &why), (size_t)given->count};
         bool going = w && b.members;

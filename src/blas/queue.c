@@ -45,12 +45,15 @@ static bool is_transfer(const step *s) {
 static void start_computing(queue *q, entry *e) {
     const engine *const en = q->engine;
     processor *const p = en->device->processor;
-    if (en->library) {
+    const trace_span traced =
+        trace_begin(en->device->tracer, TRACE_KERNEL, blas_routine_name(e->step.call.routine), stream_of(q, e));
+    if (en->library)
         cpu_blas_run(en->library, &e->step.call);
-        return;
-    }
-    p->backend->blas_run(p, en->handles[e->channel - STEP_COMPUTE], &e->step.call, &q->why);
-    e->mark = device_mark(en->device, stream_of(q, e), &q->why);
+    else
+        p->backend->blas_run(p, en->handles[e->channel - STEP_COMPUTE], &e->step.call, &q->why);
+    trace_end(&traced, 0);
+    if (!en->library)
+        e->mark = device_mark(en->device, stream_of(q, e), &q->why);
 }
 
 static void copy_within_the_host(const step *s) {

@@ -19,12 +19,19 @@ void offer_add(offer *o, const yoke_team *team, const problem *p) {
     o->cpu_can &= problem_is_on_host(p) && cpu_blas_can_run(&p->call);
 }
 
+static bool run_on_cpu(workshop *w, const offer *o, failure *why) {
+    const trace_span traced = trace_begin(w->attachment.team->tracer, TRACE_KERNEL, "CPU BLAS", NULL);
+    const bool done = o->run[VENUE_CPU](w, o->work, why);
+    trace_end(&traced, 0);
+    return done;
+}
+
 bool offer_take(workshop *w, const offer *o, failure *why) {
     const yoke_team *const team = w->attachment.team;
     if (!o->cpu_can || (team->blas_min_flops >= 0 && o->cost.flops >= team->blas_min_flops))
         return o->run[VENUE_TEAM](w, o->work, why);
     if (!team_has_gpus(team))
-        return workshop_library(w, why) && o->run[VENUE_CPU](w, o->work, why);
+        return workshop_library(w, why) && run_on_cpu(w, o, why);
 
     const bool learns = team->blas_min_flops < 0 && !(team->flags & YOKE_REPRODUCIBLE);
     cost_lesson *const lesson = learns ? cost_find_lesson(&w->costs, o->kind, o->type, &o->cost) : NULL;
@@ -33,11 +40,11 @@ bool offer_take(workshop *w, const offer *o, failure *why) {
         where = VENUE_TEAM;
     const int64_t start = wait_now();
     failure cause = {0};
-    const bool done = o->run[where](w, o->work, &cause);
+    const bool done = where == VENUE_CPU ? run_on_cpu(w, o, &cause) : o->run[VENUE_TEAM](w, o->work, &cause);
     cost_learn(lesson, &o->cost, where, done ? 1e-9 * (double)(wait_now() - start) : 1e9);
     /* Work that the CPU might have had anyway must not fail for want of cuBLAS or of room. */
     if (lesson && (cause.status == YOKE_E_UNSUPPORTED || cause.status == YOKE_E_MEMORY) && workshop_library(w, NULL))
-        return o->run[VENUE_CPU](w, o->work, why);
+        return run_on_cpu(w, o, why);
     return failure_merge(why, &cause);
 }
 

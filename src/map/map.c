@@ -141,7 +141,7 @@ static void execute(map_run *run, const yoke_map_options *options, failure *why)
 yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, size_t count, const yoke_operand *operands,
                      size_t operand_count, const yoke_map_options *given) {
     failure why = {0};
-    if (team_begin_turn(team, &why)) {
+    if (team_begin_turn(team, "map", &why)) {
         map_run run = {.team = team,
                        .user = user,
                        .shape = {.count = count, .lanes = team->lane_count, .on_gpu = team_has_gpus(team)}};

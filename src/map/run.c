@@ -97,5 +97,9 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why) {
     for (size_t i = 0; i < run->shape.operand_count; i++)
         chunk.data[i] = run_buffer(
             share, stage, run->shape.operands[i].kind == OPERAND_TWIN ? run->shape.operands[i].twin : i, items);
-    return lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
+    const device *const d = share->lane->device;
+    const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "chunk", d->stream);
+    const bool called = lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
+    trace_end(&traced, 0);
+    return called;
 }

@@ -99,7 +99,9 @@ static bool sort_into(const gpu_sort *sort, const sort_share *share, sort_stage 
     };
     if (!await_copies(stage->loads, stage->load_count, why) || !await_copies(stage->stores, COLUMNS, why))
         return false;
+    const trace_span traced = trace_begin(share->device->tracer, TRACE_KERNEL, "sort batch", share->device->stream);
     const bool queued = sorter_queue(share->device->processor, share->device->stream, &job, why);
+    trace_end(&traced, 0);
     return device_drain(share->device, share->device->stream, why) && queued;
 }
 

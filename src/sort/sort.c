@@ -50,12 +50,15 @@ static bool sort_items(yoke_team *team, const sort_shape *shape, const sort_tabl
         return true;
     if (team_has_gpus(team) && shape->count > MOST_FOR_CALLER)
         return gpu_sort_run(team, shape, data, why);
-    return radix_sort(team, team_has_gpus(team) ? 1 : team->lane_count, shape, data, why);
+    const trace_span traced = trace_begin(team->tracer, TRACE_KERNEL, "radix sort", NULL);
+    const bool sorted = radix_sort(team, team_has_gpus(team) ? 1 : team->lane_count, shape, data, why);
+    trace_end(&traced, 0);
+    return sorted;
 }
 
 static void sort(yoke_team *team, int32_t type, sort_table data, size_t value_bytes, size_t count, uint64_t flags,
                  failure *why) {
-    if (!team_begin_turn(team, why))
+    if (!team_begin_turn(team, "sort", why))
         return;
     sort_shape shape = {.count = count, .widths[VALUES] = value_bytes};
     if (read_order(&shape, type, flags, why) && locate(team, &shape, &data, why) &&

@@ -57,11 +57,12 @@ void team_await_turn(yoke_team *team) {
             lane_flush(&team->lanes[i]);
 }
 
-bool team_begin_turn(yoke_team *team, failure *why) {
+bool team_begin_turn(yoke_team *team, const char *name, failure *why) {
     if (!team_check_handle(team, why) || !team_check_outside_callback(why))
         return false;
     team_await_turn(team);
     has_turn = true;
+    team->turn = trace_begin(team->tracer, TRACE_CALL, name, NULL);
     if (team_check(team, why))
         return true;
     team_end_turn(team);
@@ -69,6 +70,8 @@ bool team_begin_turn(yoke_team *team, failure *why) {
 }
 
 void team_end_turn(yoke_team *team) {
+    if (has_turn)
+        trace_end(&team->turn, 0);
     has_turn = false;
     pthread_mutex_lock(&team->turn_lock);
     team->now_serving++;

@@ -30,7 +30,7 @@ static backend_event *take_event(device *d, failure *why) {
     wait_lock(&d->events_lock);
     backend_event *const spare = d->spare_count > 0 ? d->spare_events[--d->spare_count] : NULL;
     pthread_mutex_unlock(&d->events_lock);
-    return spare ? spare : d->processor->backend->event_create(d->processor, why);
+    return spare ? spare : d->processor->backend->event_create(d->processor, false, why);
 }
 
 static void return_event(device *d, backend_event *event) {

@@ -4,6 +4,7 @@
 
 #include "team/ledger.h"
 #include "topology/site.h"
+#include "trace/trace.h"
 
 #include <pthread.h>
 
@@ -15,6 +16,7 @@ typedef struct device {
     size_t pool_gpus;       /* that share those */
     backend_stream *stream; /* for callbacks' work; NULL on the CPU */
     account account;
+    tracer *tracer;
     struct seat *_Atomic seats;
 
     pthread_mutex_t events_lock;

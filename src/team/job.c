@@ -19,7 +19,9 @@ struct yoke_job {
 
 static void run_callback(yoke_job *job, lane *l) {
     failure why = {0};
+    const trace_span traced = trace_begin(l->device->tracer, TRACE_KERNEL, "job", l->device->stream);
     lane_end_callback(l, job->fn(&l->station.place, job->user), &why);
+    trace_end(&traced, 0);
     /* Before the stream drains, so that failures are ranked by when they happened. */
     failure_race_enter(&job->first_failure, &why);
     device_drain(l->device, l->device->stream, &why);
@@ -37,7 +39,9 @@ static void run_submitted(task *t, lane *l) {
     yoke_job *const job = ((struct job_part *)t)->job;
     failure disabled = {0};
     if (team_check(l->station.place.team, &disabled)) {
+        const trace_span traced = trace_begin(l->station.place.team->tracer, TRACE_CALL, "submit", NULL);
         run_callback(job, l);
+        trace_end(&traced, 0);
         failure_taint(&job->first_failure.record);
     }
     failure_race_enter(&job->first_failure, &disabled);
@@ -78,7 +82,7 @@ static void finish(yoke_job *job, failure *why) {
 
 yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user) {
     failure why = {0};
-    if (team_begin_turn(team, &why)) {
+    if (team_begin_turn(team, "each", &why)) {
         yoke_job *const job = create(fn, user, team->device_count, run_part_of_each, &why);
         if (job) {
             post(team, job, 0, team->device_count);

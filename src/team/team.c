@@ -58,12 +58,23 @@ static bool start_lanes(yoke_team *team, failure *why) {
     return true;
 }
 
+static bool start_trace(yoke_team *team, text pattern, failure *why) {
+    if (pattern.length > 0 && !(team->tracer = trace_open(pattern, why)))
+        return false;
+    const size_t lanes = size_divide_up(team->lane_count, (size_t)team->device_count);
+    for (device *d = team->devices; team->tracer && d < team->devices + team->device_count; d++)
+        if (!(d->tracer = trace_open_device(team->tracer, d->index, d->processor, lanes, d->copy_threads, why)))
+            return false;
+    return true;
+}
+
 static void destroy(yoke_team *team) {
     for (size_t i = 0; i < team->lane_count; i++)
         lane_stop(&team->lanes[i]);
     for (int32_t i = 0; i < team->device_count; i++)
         seats_destroy(&team->devices[i]);
     attachment_end_all(team);
+    trace_close(team->tracer);
     for (int32_t i = 0; i < team->device_count; i++)
         device_close(&team->devices[i]);
     roster_close(&team->roster);
@@ -96,7 +107,7 @@ static yoke_team *create(const yoke_options *options, failure *why) {
     pthread_mutex_init(&team->harbour_lock, NULL);
     team->blas_min_flops = wanted.blas_min_flops;
     if (keep_library_name(team, wanted.blas_library, why) && roster_open(&team->roster, &wanted, why) &&
-        open_devices(team, &wanted, why) && start_lanes(team, why))
+        open_devices(team, &wanted, why) && start_lanes(team, why) && start_trace(team, wanted.trace, why))
         return team;
     destroy(team);
     return NULL;

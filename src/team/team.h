@@ -17,11 +17,13 @@ struct yoke_team {
     device *devices;
     size_t lane_count;
     lane *lanes;
+    tracer *tracer;
 
     /* Team-wide operations take numbers, and run in that order. */
     pthread_mutex_t turn_lock;
     pthread_cond_t turn_passed;
     _Atomic uint64_t next_number, now_serving;
+    trace_span turn;
 
     promise_book promises;
     LIST_HEAD(, attachment) attachments;
@@ -45,8 +47,9 @@ bool team_check_device(const yoke_team *team, int32_t index, failure *why);
 /* Refuses a call from a callback, where waiting for a worker or a turn could wait for the caller itself. */
 bool team_check_outside_callback(failure *why);
 
-/* Makes all of the checks above, and waits for earlier team-wide operations and jobs. End a turn that began. */
-bool team_begin_turn(yoke_team *team, failure *why);
+/* Makes all of the checks above, and waits for earlier team-wide operations and jobs. End a turn that began.
+ * `name` is the operation's, for the timeline. */
+bool team_begin_turn(yoke_team *team, const char *name, failure *why);
 void team_end_turn(yoke_team *team);
 
 /* Whether a turn would begin at once, with no work queued. Work that touches nothing of the team's then needs none.

@@ -28,10 +28,13 @@ static bool follow_queued_work(yoke_team *team, location to, location from, fail
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
     failure why = {0};
     transfer_request request = {.block = block_of(to, from, bytes)};
-    if (check(team, &request, &why) && transfer_prepare(team, &request, 1, &why) &&
-        follow_queued_work(team, request.to, request.from, &why)) {
-        transfer_run(team, &request, &why);
-        failure_taint(&why);
+    if (check(team, &request, &why)) {
+        const trace_span traced = trace_begin(team->tracer, TRACE_CALL, "copy", NULL);
+        if (transfer_prepare(team, &request, 1, &why) && follow_queued_work(team, request.to, request.from, &why)) {
+            transfer_run(team, &request, &why);
+            failure_taint(&why);
+        }
+        trace_end(&traced, bytes);
     }
     return failure_publish(&why, "yoke_copy");
 }

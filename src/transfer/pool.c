@@ -49,7 +49,7 @@ pool *pool_create(device *home, size_t siblings, failure *why) {
     pthread_mutex_init(&p->lock, NULL);
     TAILQ_INIT(&p->arrived);
     STAILQ_INIT(&p->legs);
-    pump_init(&p->pump, p->ring_bytes);
+    pump_init(&p->pump, p->ring_bytes, home->tracer);
     if ((p->threads = failure_calloc(home->copy_threads, sizeof *p->threads, why)))
         return p;
     pool_destroy(p);
@@ -109,6 +109,8 @@ static segment *claim_piece(pool *p, copy_block *piece) {
     segment *const s = STAILQ_FIRST(&p->legs);
     if (s) {
         const size_t bytes = block_bytes(&s->leg);
+        if (p->home->tracer && s->bytes_claimed == 0)
+            s->began = wait_now();
         *piece = block_slice(&s->leg, s->bytes_claimed, piece_bytes(p, s));
         s->bytes_claimed += block_bytes(piece);
         if (s->bytes_claimed == bytes)
@@ -125,6 +127,8 @@ static bool copy_piece(pool *p) {
         return false;
     const size_t bytes = block_bytes(&piece);
     host_copy(&piece, s->faults ? HOST_COPY_FAULTING : s->draining ? HOST_COPY_DRAINING : HOST_COPY_FILLING);
+    if (p->home->tracer)
+        s->ended = wait_now();
     if (atomic_fetch_sub(&s->bytes_left, bytes) == bytes)
         p->pump_due = 0;
     return true;

@@ -6,7 +6,8 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-void pump_init(pump *p, size_t ring_bytes) {
+void pump_init(pump *p, size_t ring_bytes, tracer *threads_tracer) {
+    p->tracer = threads_tracer;
     for (direction way = 0; way < DIRECTIONS; way++)
         p->rings[way].unit_bytes = ring_bytes / RING_UNITS;
     TAILQ_INIT(&p->transfers);
@@ -28,7 +29,10 @@ static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
     p->last_progress = wait_now();
     if (s->port) {
         processor *const gpu = s->port->device->processor;
+        const trace_span traced = trace_begin(s->port->device->tracer, s->draining ? TRACE_IN : TRACE_OUT,
+                                              s->draining ? "staged in" : "staged out", stream_of(s));
         gpu->backend->copy(gpu, stream_of(s), &s->leg, &t->failure);
+        trace_end(&traced, block_bytes(&s->leg));
         s->mark = device_mark(s->port->device, stream_of(s), &t->failure);
     } else {
         s->bytes_claimed = 0;
@@ -89,6 +93,8 @@ static void advance_segments(pump *p, struct segment_queue *for_threads) {
         next = TAILQ_NEXT(s, link);
         if (!leg_is_over(p, s))
             continue;
+        if (!s->port)
+            trace_add(p->tracer, TRACE_HOST, s->draining ? "drain" : "fill", s->began, s->ended, block_bytes(&s->leg));
         if (s->draining || has_failed(s->transfer)) {
             end_segment(p, s);
         } else {

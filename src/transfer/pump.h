@@ -33,6 +33,7 @@ typedef struct segment {
     bool faults;          /* its target has never been touched */
     size_t bytes_claimed; /* under the pool's lock */
     atomic_size_t bytes_left;
+    _Atomic int64_t began, ended; /* only if the team is traced */
     STAILQ_ENTRY(segment) queue_link;
 } segment;
 
@@ -40,6 +41,7 @@ STAILQ_HEAD(segment_queue, segment);
 TAILQ_HEAD(transfer_list, transfer);
 
 typedef struct pump {
+    tracer *tracer; /* for the legs that threads do */
     size_t port_count;
     _Atomic int64_t last_progress; /* when a leg last began */
     ring rings[DIRECTIONS];
@@ -50,7 +52,7 @@ typedef struct pump {
     segment segments[DIRECTIONS][RING_UNITS]; /* by the first unit of the slot */
 } pump;
 
-void pump_init(pump *p, size_t ring_bytes);
+void pump_init(pump *p, size_t ring_bytes, tracer *threads_tracer);
 
 /* Moves everything on as far as it can without waiting. It takes over the `arrived` transfers, and appends the legs
  * that threads must now do to `for_threads`. Returns how many transfers ended. */

@@ -86,6 +86,21 @@ static backend_stream *choose_stream(const transfer *t, const copy_block *area) 
     return t->port->direct[t->port == t->source ? OUTWARD : INWARD];
 }
 
+static trace_span begin_span(const transfer *t) {
+    tracer *const gpu = t->port->device->tracer;
+    const bool bounced = t->route == ROUTE_BOUNCED;
+    if (t->source && t->target)
+        return trace_begin(gpu, TRACE_PEER, t->route == ROUTE_PEER ? "peer copy" : "local copy", t->stream);
+    return t->source ? trace_begin(gpu, TRACE_OUT, bounced ? "bounced out" : "direct out", t->stream)
+                     : trace_begin(gpu, TRACE_IN, bounced ? "bounced in" : "direct in", t->stream);
+}
+
+static void copy_here(const transfer *t, const copy_block *area) {
+    const trace_span traced = trace_begin(t->tracer, TRACE_HOST, t->bounce ? "bounce" : "host copy", NULL);
+    host_copy(area, HOST_COPY_PLAIN);
+    trace_end(&traced, block_bytes(area));
+}
+
 static bool queue(transfer *t, const copy_block *area, failure *why) {
     device *const d = t->port->device;
     processor *const p = d->processor;
@@ -93,10 +108,12 @@ static bool queue(transfer *t, const copy_block *area, failure *why) {
     const bool ordered = !t->request.after || t->stream == t->request.from.device->stream;
     if (!ordered && !p->backend->stream_follow(p, t->stream, t->request.after, why))
         return false;
+    const trace_span traced = begin_span(t);
     /* Some rows of a copy that fails may be queued, so it is marked too. */
     const bool queued = t->route == ROUTE_PEER
                             ? p->backend->peer_copy(p, t->request.to.device->processor, t->stream, area, why)
                             : p->backend->copy(p, t->stream, area, why);
+    trace_end(&traced, block_bytes(area));
     t->mark = device_mark(d, t->stream, why);
     return queued && t->mark;
 }
@@ -105,7 +122,7 @@ static bool start_bounced(transfer *t, failure *why) {
     const copy_block *const area = &t->request.block;
     const copy_block fill = block_into(area, t->bounce), drain = block_out_of(area, t->bounce);
     if (t->target)
-        host_copy(&fill, HOST_COPY_PLAIN);
+        copy_here(t, &fill);
     return queue(t, t->target ? &drain : &fill, why);
 }
 
@@ -121,7 +138,7 @@ static bool start(transfer *t, transfer_route route, failure *why) {
         return false;
     t->route = route;
     if (route == ROUTE_HOST)
-        host_copy(&t->request.block, HOST_COPY_PLAIN);
+        copy_here(t, &t->request.block);
     if (route == ROUTE_STAGED)
         pool_submit(t->port->pool, t);
     if (route == ROUTE_BOUNCED)
@@ -132,6 +149,7 @@ static bool start(transfer *t, transfer_route route, failure *why) {
 bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why) {
     transfer_route route;
     t->failure.status = YOKE_OK;
+    t->tracer = team->tracer;
     /* Once a staged transfer is submitted, its failure record is the pool's, so starting uses another. */
     failure cause = {0};
     if (plan(t, team, request, &route, &cause) && start(t, route, &cause))
@@ -157,7 +175,7 @@ bool transfer_wait(transfer *t, failure *why) {
     if (t->bounce) {
         const copy_block drain = block_out_of(&t->request.block, t->bounce);
         if (t->source && t->failure.status == YOKE_OK)
-            host_copy(&drain, HOST_COPY_PLAIN);
+            copy_here(t, &drain);
         port_return_bounce(t->port, t->bounce);
     }
     t->route = ROUTE_NONE;

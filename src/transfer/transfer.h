@@ -39,6 +39,7 @@ typedef enum transfer_route {
 typedef struct transfer {
     transfer_request request;
     transfer_route route;
+    tracer *tracer;               /* the team's */
     struct port *source, *target; /* the ends that are on a GPU */
 
     /* Direct, peer and bounced. */

@@ -17,6 +17,15 @@ if(YOKE_HAS_CUDA)
   set_target_properties(bench-sim PROPERTIES LINKER_LANGUAGE CXX)
   yoke_use_simulator(bench-sim)
 
+  add_library(nvtx_recorder MODULE nvtx_recorder.c)
+  target_include_directories(nvtx_recorder SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(nvtx_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+  # Not a test, but a benchmark for people to run.
+  add_executable(trace_cost)
+  yoke_add_as_cuda(trace_cost ../../scripts/trace_cost.c)
+  target_link_libraries(trace_cost PRIVATE yoke)
+
   add_executable(runtime_threads runtime_threads.cu)
   target_link_libraries(runtime_threads PRIVATE yoke Threads::Threads ${CMAKE_DL_LIBS})
   add_test(NAME gpu-runtime-threads COMMAND runtime_threads)

@@ -65,6 +65,7 @@ static entry_point entry_points[MOST_ENTRY_POINTS] = {
     ENTRY(cuEventDestroy, 4000),
     ENTRY(cuEventRecord, 2000),
     ENTRY(cuEventQuery, 2000),
+    ENTRY(cuEventElapsedTime, 2000),
 };
 
 static struct {

@@ -135,6 +135,8 @@ CUstream queue_new_stream(CUcontext context, bool blocking); /* NULL if there ar
 bool queue_is_stream(CUstream stream);
 void queue_merge(vector_clock *into, const vector_clock *from);
 
+bool queue_has_reached(const vector_clock *point);
+
 /* Applies the default stream's barrier to the end of a stream, before something is added there. */
 void queue_apply_barrier(CUstream stream);
 
@@ -154,6 +156,7 @@ void queue_end_context(CUcontext context);
 
 /* Resolves NULL, and checks that the stream is alive and of the current context. */
 CUresult stream_resolve(CUstream *stream, const char *function);
+void events_stamp(void); /* gives the time to timed events that have just been reached */
 void events_end_context(CUcontext context);
 
 #endif

@@ -111,6 +111,10 @@ static bool is_reached(const vector_clock *point, const struct CUstream_st *exce
     return true;
 }
 
+bool queue_has_reached(const vector_clock *point) {
+    return is_reached(point, NULL);
+}
+
 /* Executes one of the operations that could run now, if there is any. */
 static bool execute_one(void) {
     operation *chosen = NULL;
@@ -123,6 +127,7 @@ static bool execute_one(void) {
         return false;
     chosen->execute(chosen);
     chosen->stream->executed++;
+    events_stamp();
     for (CUcontext c = sim.contexts; c < sim.contexts + sim.gpu_count; c++)
         if (c->fault != CUDA_SUCCESS)
             queue_abandon(c);

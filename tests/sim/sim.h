@@ -6,6 +6,7 @@
  *  - pinned memory that changes before the copy which reads it is known to be over;
  *  - memory that is freed while queued work uses it, and any handle that is used after its end;
  *  - a call with no context or the wrong one, and a wait on an event that was never recorded;
+ *  - asking for the time between events that are untimed, unrecorded or of another context;
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
  *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
  * A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
@@ -33,6 +34,7 @@ typedef struct sim_gpu {
     bool faults_all_gpus;  /* a kernel fault here ruins every context */
     int capability;        /* 90 is compute capability 9.0 */
     bool skips_arithmetic; /* cuBLAS calls are checked and ordered, but write nothing */
+    double clock_drift;    /* its events' clock gains this share on the host's */
 } sim_gpu;
 
 /* Makes a machine of ordinary 4 GiB GPUs and clears all counts, faults and violations. No context may be alive. */

@@ -2,10 +2,12 @@
 #include "internal.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 struct CUevent_st {
     CUcontext context;
-    bool recorded;
+    bool recorded, timed;
+    double reached_at; /* in milliseconds; 0 until then */
     vector_clock clock;
     CUevent next;
 };
@@ -29,6 +31,19 @@ static void discard_event(CUevent *link) {
     *link = event->next;
     event->context->usage.events--;
     free(event);
+}
+
+static void stamp(CUevent event) {
+    struct timespec now;
+    if (event->timed && event->recorded && event->reached_at == 0 && queue_has_reached(&event->clock) &&
+        clock_gettime(CLOCK_MONOTONIC, &now) == 0)
+        event->reached_at =
+            (1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec) * (1 + event->context->gpu.clock_drift);
+}
+
+void events_stamp(void) {
+    for (CUevent event = events; event; event = event->next)
+        stamp(event);
 }
 
 void events_end_context(CUcontext context) {
@@ -93,9 +108,9 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
     ENTER(IN_CONTEXT);
-    (void)flags;
     *event = malloc(sizeof **event);
-    **event = (struct CUevent_st){.context = context_current(), .next = events};
+    **event =
+        (struct CUevent_st){.context = context_current(), .timed = !(flags & CU_EVENT_DISABLE_TIMING), .next = events};
     events = *event;
     context_current()->usage.events++;
     return CUDA_SUCCESS;
@@ -120,6 +135,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     queue_apply_barrier(stream);
     event->recorded = true;
     event->clock = stream->clock;
+    event->reached_at = 0;
+    stamp(event);
     return CUDA_SUCCESS;
 }
 
@@ -127,6 +144,22 @@ CUresult cuEventQuery(CUevent event) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     const CUresult result = check_event(event, __func__);
     return result != CUDA_SUCCESS ? result : queue_poll(event->context, &event->clock);
+}
+
+/* It runs nothing and observes nothing, so that tracing hides no race. */
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE);
+    CUresult result = check_event(start, __func__);
+    if (result != CUDA_SUCCESS || (result = check_event(end, __func__)) != CUDA_SUCCESS)
+        return result;
+    if (!start->timed || !end->timed || !start->recorded || !end->recorded)
+        return sim_violate(CUDA_ERROR_INVALID_HANDLE, "an untimed or unrecorded event was asked for its time");
+    if (start->context != context_current() || end->context != context_current())
+        return sim_violate(CUDA_ERROR_INVALID_HANDLE, "an event was asked for its time in the wrong context");
+    if (start->reached_at == 0 || end->reached_at == 0)
+        return CUDA_ERROR_NOT_READY;
+    *milliseconds = (float)(end->reached_at - start->reached_at);
+    return CUDA_SUCCESS;
 }
 
 /* Nothing is captured. Only the harm that other calls do to a capture in the global mode is simulated. */

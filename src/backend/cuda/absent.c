@@ -1,5 +1,6 @@
 /* The CUDA back end of a build without the toolkit: it has no GPUs, and says why. */
 #include "backend/cuda/gpu.h"
+#include "backend/cuda/nvtx.h"
 #include "backend/cuda/sorter.h"
 
 static bool refuse(failure *why) {
@@ -47,4 +48,11 @@ bool sorter_prepare(processor *p, const cub_job *job, failure *why) {
 bool sorter_queue(processor *p, backend_stream *stream, const cub_job *job, failure *why) {
     (void)stream;
     return sorter_prepare(p, job, why);
+}
+
+void nvtx_push(const char *name) {
+    (void)name;
+}
+
+void nvtx_pop(void) {
 }

@@ -48,6 +48,7 @@
     X(EventCreate, 2000)                                                                                               \
     X(EventDestroy, 4000)                                                                                              \
     X(EventRecord, 2000)                                                                                               \
+    X(EventElapsedTime, 2000)                                                                                          \
     X(EventQuery, 2000)
 
 typedef struct driver_table {

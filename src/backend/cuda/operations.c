@@ -69,11 +69,11 @@ static void stream_settle(processor *p, backend_stream *stream) {
     CLEAN_UP(&visit, p, cu.StreamSynchronize(stream));
 }
 
-static backend_event *event_create(processor *p, failure *why) {
+static backend_event *event_create(processor *p, bool timed, failure *why) {
     context_visit visit;
     CUevent event = NULL;
-    return IN_CONTEXT(&visit, p, cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event", why) ? event
-                                                                                                          : NULL;
+    const unsigned flags = timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING;
+    return IN_CONTEXT(&visit, p, cu.EventCreate(&event, flags), "create an event", why) ? event : NULL;
 }
 
 static void event_destroy(processor *p, backend_event *event) {
@@ -86,15 +86,27 @@ static bool event_record(processor *p, backend_event *event, backend_stream *str
     return IN_CONTEXT(&visit, p, cu.EventRecord(event, stream), "record an event", why);
 }
 
-static event_state event_poll(processor *p, backend_event *event, failure *why) {
-    context_visit visit;
-    if (!context_enter(&visit, p, why))
-        return EVENT_FAILED;
-    const CUresult result = cu.EventQuery(event);
+static event_state leave_after_query(context_visit *visit, CUresult result, failure *why) {
     const bool pending = result == CUDA_ERROR_NOT_READY;
-    if (!context_leave(&visit, pending ? CUDA_SUCCESS : result, "finish its work", why))
+    if (!context_leave(visit, pending ? CUDA_SUCCESS : result, "finish its work", why))
         return EVENT_FAILED;
     return pending ? EVENT_PENDING : EVENT_DONE;
+}
+
+static event_state event_poll(processor *p, backend_event *event, failure *why) {
+    context_visit visit;
+    return context_enter(&visit, p, why) ? leave_after_query(&visit, cu.EventQuery(event), why) : EVENT_FAILED;
+}
+
+static event_state event_interval(processor *p, backend_event *from, backend_event *to, int64_t *interval,
+                                  failure *why) {
+    context_visit visit;
+    float milliseconds = 0;
+    if (!context_enter(&visit, p, why))
+        return EVENT_FAILED;
+    const CUresult result = cu.EventElapsedTime(&milliseconds, from, to);
+    *interval = (int64_t)((double)milliseconds * 1e6);
+    return leave_after_query(&visit, result, why);
 }
 
 static CUresult queue_copy(const context *c, CUstream stream, const copy_block *block) {
@@ -146,6 +158,7 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .event_destroy = event_destroy,
         .event_record = event_record,
         .event_poll = event_poll,
+        .event_interval = event_interval,
         .copy = copy,
         .peer_enable = peer_enable,
         .peer_disable = peer_disable,
