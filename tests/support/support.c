@@ -44,6 +44,8 @@ int test_begin(void **state) {
     setenv("OPENBLAS_NUM_THREADS", "1", 1); /* its threads meet in ways that the sanitizer cannot see */
 #endif
     alarm(TIME_LIMIT_SECONDS);
+    if (getenv("TEST_TRACE"))
+        setenv("YOKE_TRACE", getenv("TEST_TRACE"), true);
     return 0;
 }
 

@@ -17,7 +17,8 @@
 #include <cmocka.h>
 #include <yoke/yoke.h>
 
-/* A test starts with no YOKE_ variables, has a time limit, and fails if the simulator saw a violation. */
+/* A test starts with no YOKE_ variables, except that $TEST_TRACE becomes YOKE_TRACE. It has a time limit, and fails if
+ * the simulator saw a violation. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE(name) cmocka_unit_test_setup_teardown(name, test_begin, test_end)
 int test_begin(void **state);
