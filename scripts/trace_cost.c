@@ -1,6 +1,6 @@
 /* What tracing costs. Three teams take turns at each case: one that is traced, and two that are not, of which the
- * second shows how far equal teams differ.
- * Usage: trace_cost TRACE.json ROUNDS CASE...   The team is $YOKE_DEVICES, and the cases need about 5 GiB. */
+ * second shows how far equal teams differ. It prints medians over the trials, with quartiles.
+ * Usage: trace_cost TRACE.json TRIALS CASE...   The team is $YOKE_DEVICES, and the cases need about 5 GiB. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,8 @@
 #include <yoke/yoke.h>
 
 enum { PLAIN, TRACED, CONTROL, TEAMS };
-enum { COUNT = 1 << 28, PLATE = 1 << 14, MATRIX = 8192, MEMBERS = 8192, MEMBER = 32, MOST_ROUNDS = 200 };
+enum { COUNT = 1 << 28, PLATE = 1 << 14, MATRIX = 8192, MEMBERS = 1024, MEMBER = 32 };
+enum { MOST_TRIALS = 200, MOST_CASES = 16 };
 
 typedef struct bench {
     yoke_team *team;
@@ -111,28 +112,50 @@ static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* It leaves the values in order. */
 static double median(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 /* The first round only warms up, and each begins with another team. */
-static void measure(const bench_case *c, bench *benches, size_t rounds) {
-    double times[TEAMS][1 + MOST_ROUNDS], ratios[TEAMS][1 + MOST_ROUNDS];
-    for (size_t round = 0; round <= rounds; round++) {
+static void take_turns(const bench_case *c, bench *benches, double totals[TEAMS]) {
+    for (size_t round = 0; round <= TEAMS; round++)
         for (size_t turn = round; turn < round + TEAMS; turn++) {
             if (c->prepare)
                 c->prepare(&benches[PLAIN]);
             const double start = milliseconds();
             c->run(&benches[turn % TEAMS]);
-            times[turn % TEAMS][round] = milliseconds() - start;
+            totals[turn % TEAMS] += round > 0 ? milliseconds() - start : 0;
         }
-        for (size_t i = 0; i < TEAMS; i++)
-            ratios[i][round] = times[i][round] / times[PLAIN][round];
+}
+
+typedef struct result {
+    const bench_case *of;
+    double times[MOST_TRIALS], traced[MOST_TRIALS], control[MOST_TRIALS];
+} result;
+
+/* Where a team's threads and buffers happen to lie changes its speed, so each trial has new teams. */
+static void try_new_teams(const char *trace, result *results, size_t count, size_t trial) {
+    bench benches[TEAMS] = {{NULL}};
+    for (size_t i = trial; i < trial + TEAMS; i++) {
+        setenv("YOKE_TRACE", i % TEAMS == TRACED ? trace : "", 1);
+        check(yoke_open(&benches[i % TEAMS].team, NULL));
     }
-    (void)printf("%-8s %8.3f ms   traced %+6.1f%%   control %+6.1f%%\n", c->name, median(times[PLAIN] + 1, rounds),
-                 100 * (median(ratios[TRACED] + 1, rounds) - 1), 100 * (median(ratios[CONTROL] + 1, rounds) - 1));
-    (void)fflush(stdout);
+    for (result *r = results; r < results + count; r++) {
+        double totals[TEAMS] = {0};
+        take_turns(r->of, benches, totals);
+        r->times[trial] = totals[PLAIN] / TEAMS;
+        r->traced[trial] = 100 * (totals[TRACED] / totals[PLAIN] - 1);
+        r->control[trial] = 100 * (totals[CONTROL] / totals[PLAIN] - 1);
+    }
+    for (size_t i = 0; i < TEAMS; i++)
+        yoke_close(benches[i].team);
+}
+
+static void print_percentages(const char *name, double *values, size_t count) {
+    const double middle = median(values, count);
+    (void)printf("   %s %+6.1f%% (%+.1f to %+.1f)", name, middle, values[count / 4], values[count - 1 - count / 4]);
 }
 
 static const bench_case *find_case(const char *name) {
@@ -149,25 +172,29 @@ static void *touch(void *memory, size_t bytes) {
 }
 
 int main(int argc, char **argv) {
-    const size_t rounds = argc > 3 ? strtoul(argv[2], NULL, 10) : 0;
-    need(rounds >= 1 && rounds <= MOST_ROUNDS, "usage: trace_cost TRACE.json ROUNDS CASE..., with 1 to 200 rounds");
-    for (int i = 3; i < argc; i++)
-        find_case(argv[i]);
+    static result results[MOST_CASES];
+    const size_t count = (size_t)argc - 3, trials = argc > 3 ? strtoul(argv[2], NULL, 10) : 0;
+    need(trials >= 1 && trials <= MOST_TRIALS && count <= MOST_CASES,
+         "usage: trace_cost TRACE.json TRIALS CASE..., with 1 to 200 trials and up to 16 cases");
+    for (size_t i = 0; i < count; i++)
+        results[i].of = find_case(argv[3 + i]);
 
-    bench benches[TEAMS] = {{NULL}};
-    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
-    for (int i = 0; i < TEAMS; i++) {
-        setenv("YOKE_TRACE", i == TRACED ? argv[1] : "", 1);
-        check(yoke_open(&benches[i].team, NULL));
-    }
+    yoke_team *owner;
     const size_t item_bytes = sizeof *pinned * 2 * COUNT, matrix_bytes = sizeof *matrices * 3 * MATRIX * MATRIX;
-    pinned = (uint32_t *)touch(yoke_alloc_pinned(benches[PLAIN].team, item_bytes), item_bytes);
+    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
+    check(yoke_open(&owner, NULL));
+    pinned = (uint32_t *)touch(yoke_alloc_pinned(owner, item_bytes), item_bytes);
     pageable = (uint32_t *)touch(malloc(item_bytes), item_bytes);
     matrices = (double *)touch(malloc(matrix_bytes), matrix_bytes);
 
-    for (int i = 3; i < argc; i++)
-        measure(find_case(argv[i]), benches, rounds);
-    for (int i = 0; i < TEAMS; i++)
-        yoke_close(benches[i].team);
+    for (size_t trial = 0; trial < trials; trial++)
+        try_new_teams(argv[1], results, count, trial);
+    for (result *r = results; r < results + count; r++) {
+        (void)printf("%-8s %8.3f ms", r->of->name, median(r->times, trials));
+        print_percentages("traced", r->traced, trials);
+        print_percentages("control", r->control, trials);
+        (void)putchar('\n');
+    }
+    yoke_close(owner);
     return 0;
 }

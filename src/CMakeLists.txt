@@ -5,7 +5,7 @@ add_library(yoke_objects OBJECT
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/site.c
   backend/cpu/blas.c backend/cpu/cpu.c
-  trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
+  trace/claim.c trace/event.c trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
   team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c

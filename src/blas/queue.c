@@ -40,6 +40,10 @@ static bool is_transfer(const step *s) {
     return s->kind == STEP_LOAD || s->kind == STEP_FETCH || s->kind == STEP_STORE;
 }
 
+static bool is_within_the_host(const step *s) {
+    return s->kind == STEP_PACK || s->kind == STEP_UNPACK;
+}
+
 /* ---- starting and ending steps ---- */
 
 static void start_computing(queue *q, entry *e) {
@@ -74,7 +78,7 @@ static void start(queue *q, entry *e) {
     partner_start(&e->step);
     if (s->kind == STEP_COMPUTE) {
         start_computing(q, e);
-    } else if (s->kind == STEP_PACK || s->kind == STEP_UNPACK) {
+    } else if (is_within_the_host(s)) {
         copy_within_the_host(s);
     } else if (is_transfer(s)) {
         const location here = location_on(q->engine->device);
@@ -139,15 +143,34 @@ static bool notice_failure(queue *q) {
     return q->sink.stopped = q->failures->decided;
 }
 
+static bool can_start_next(queue *q, const struct channel *c) {
+    return !notice_failure(q) && c->waiting && may_start(q, c->waiting);
+}
+
+/* Packs may be tiny, so those that start together are one span of the timeline. */
+static bool start_ready_steps(queue *q, struct channel *c) {
+    if (!can_start_next(q, c))
+        return false;
+    const bool packs = is_within_the_host(&c->waiting->step);
+    const trace_span traced = packs ? trace_begin(q->engine->team->tracer, TRACE_HOST, "pack", NULL) : (trace_span){0};
+    size_t bytes = 0;
+    do {
+        start(q, c->waiting);
+        bytes += block_bytes(&c->waiting->step.block);
+        c->waiting = c->waiting->later;
+    } while (can_start_next(q, c));
+    if (packs)
+        trace_end(&traced, bytes);
+    return true;
+}
+
 /* Returns whether any step started or ended. */
 static bool advance(queue *q) {
     bool moved = false;
     for (struct channel *c = q->channels; c < q->channels + QUEUE_CHANNELS; c++) {
         for (; c->running != c->waiting && has_ended(q, c->running); c->running = c->running->later, moved = true)
             retire(q, c->running);
-        for (; !notice_failure(q) && c->waiting && may_start(q, c->waiting);
-             c->waiting = c->waiting->later, moved = true)
-            start(q, c->waiting);
+        moved |= start_ready_steps(q, c);
     }
     while (q->oldest < q->next && entry_at(q, q->oldest)->over)
         q->oldest++;

@@ -81,9 +81,12 @@ static bool load(const gpu_sort *sort, sort_share *share, size_t batch, failure 
     sort_stage *const stage = stage_of(sort, share, batch);
     const span items = plan_batch(sort->shape, &sort->plan, batch);
     stage->load_count = stage->gathered = stage->excess_before = 0;
-    if (sort->pass > 0)
-        return gather(sort, share, stage, items, why);
-    return append(sort, stage, table_from(sort->shape, sort->data, items.first), items.count, why);
+    if (sort->pass == 0)
+        return append(sort, stage, table_from(sort->shape, sort->data, items.first), items.count, why);
+    trace_begin_bundle(sort->team->tracer);
+    const bool started = gather(sort, share, stage, items, why);
+    trace_end_bundle(sort->team->tracer);
+    return started;
 }
 
 static bool sort_into(const gpu_sort *sort, const sort_share *share, sort_stage *stage, sort_table to, failure *why) {

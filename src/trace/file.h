@@ -1,31 +1,33 @@
-/* A trace file: a JSON array that grows at its end, and is whole after every write.
+/* A trace file: a JSON array that grows at its end, and is whole after every write. When it reaches its limit or a
+ * write fails, it loses its closing bracket and takes nothing more.
  *
- * The teams of a process that name one file share it, so it stays open and locked until the process ends. When it
- * reaches its limit or a write fails, it loses its closing bracket and takes nothing more. */
+ * Printing and writing a span takes microseconds, so spans wait in a backlog for a thread that has time. */
 #ifndef YOKE_TRACE_FILE_H
 #define YOKE_TRACE_FILE_H
 
-#include "base/failure.h"
-#include "base/text.h"
+#include "trace/event.h"
 
 typedef struct trace_file trace_file;
 
-/* `pattern` is the value of YOKE_TRACE. */
-trace_file *trace_file_open(text pattern, failure *why);
+/* Begins a trace in an empty file, which it then owns. On failure it sets errno. */
+trace_file *trace_file_create(int descriptor);
 
 bool trace_file_has_ended(const trace_file *f);
-
-/* The time from which the file counts. */
-int64_t trace_file_origin(const trace_file *f);
 
 /* Numbers that nothing else in the file has: one for a team, and the first of `count` for rows. */
 uint32_t trace_file_number_team(trace_file *f);
 uint32_t trace_file_number_rows(trace_file *f, uint32_t count);
 
-/* Adds an element to the array. It is written when the buffer fills, at a flush, or when the process exits. */
-__attribute__((format(printf, 2, 3))) void trace_file_add(trace_file *f, const char *format, ...);
+void trace_file_add_event(trace_file *f, trace_event event);
+void trace_file_add_span(trace_file *f, const trace_record *r);
 
-/* Writes the buffer, unless the last write was less than `interval` ago. */
+/* Works off the backlog, unless another thread is at it. */
+void trace_file_catch_up(trace_file *f);
+
+/* Writes all that was added, unless the last write was less than `interval` ago. */
 void trace_file_flush(trace_file *f, int64_t interval);
+
+/* The last flush. It gives up on a thread that is stuck in the file, which may be the caller, in a signal handler. */
+void trace_file_finish(trace_file *f);
 
 #endif

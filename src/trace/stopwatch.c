@@ -7,13 +7,14 @@
 struct lap {
     backend_event *began, *ended;
     int64_t queued_at;
-    sheet_span span;
+    trace_record record;
     STAILQ_ENTRY(lap) link;
 };
 
 void stopwatch_open(stopwatch *w, processor *gpu, sheet *s) {
     *w = (stopwatch){gpu, s};
     pthread_mutex_init(&w->lock, NULL);
+    pthread_mutex_init(&w->reading, NULL);
     STAILQ_INIT(&w->spare);
     for (trace_kind kind = 0; kind < TRACE_KINDS; kind++)
         STAILQ_INIT(&w->queued[kind]);
@@ -35,6 +36,7 @@ void stopwatch_close(stopwatch *w) {
         destroy_lap(w->gpu, l);
     }
     destroy_lap(w->gpu, w->anchor);
+    pthread_mutex_destroy(&w->reading);
     pthread_mutex_destroy(&w->lock);
 }
 
@@ -59,41 +61,59 @@ static int64_t slowed(int64_t nanoseconds) {
 
 /* Events give only the time between them, and only as a float, so each lap is measured from a recent one, the anchor.
  * No lap starts before it was queued, and one on an idle stream starts within microseconds of that, so moving the clock
- * on whenever it says otherwise keeps it that close to the host's. Nor does a lap end after it was seen to be over. */
-static event_state read_lap(stopwatch *w, lap *l) {
+ * on whenever it says otherwise keeps it that close to the host's. Nor does a lap end after it was seen to be over.
+ *
+ * A lap that becomes the anchor is exchanged for the old one, which may be NULL. */
+static event_state read_lap(stopwatch *w, lap **exchanged) {
     processor *const gpu = w->gpu;
+    lap *const l = *exchanged;
     int64_t length = 0, offset = 0;
     event_state state = gpu->backend->event_interval(gpu, l->began, l->ended, &length, NULL);
     if (state == EVENT_DONE && w->anchor)
         state = gpu->backend->event_interval(gpu, w->anchor->began, l->began, &offset, NULL);
     if (state != EVENT_DONE)
         return state;
-    const int64_t reckoned = w->anchor ? w->anchor->span.start + slowed(offset) : l->queued_at;
-    const int64_t latest = wait_now() - slowed(length);
-    l->span.start = reckoned < l->queued_at ? l->queued_at : reckoned > latest ? latest : reckoned;
-    l->span.end = l->span.start + slowed(length);
-    sheet_add(w->sheet, &l->span);
-
-    lap *const spent = offset >= 0 ? w->anchor : l;
-    if (offset >= 0)
+    const int64_t reckoned = w->anchor ? w->anchor->record.start + slowed(offset) : l->queued_at;
+    const int64_t latest = wait_now() - slowed(length), bounded = reckoned < latest ? reckoned : latest;
+    l->record.start = bounded > l->queued_at ? bounded : l->queued_at;
+    l->record.end = l->record.start + slowed(length);
+    sheet_add(w->sheet, l->record);
+    if (offset < 0) {
+        w->anchor->record.start += l->record.start - reckoned;
+    } else {
+        *exchanged = w->anchor;
         w->anchor = l;
-    else
-        w->anchor->span.start += l->span.start - reckoned;
-    STAILQ_REMOVE_HEAD(&w->queued[l->span.kind], link);
-    if (spent)
-        STAILQ_INSERT_HEAD(&w->spare, spent, link);
+    }
     return EVENT_DONE;
 }
 
-/* Work of one kind ends in about the order in which it was queued. */
-static void collect(stopwatch *w, trace_kind kind) {
-    event_state state;
-    for (lap *l; (l = STAILQ_FIRST(&w->queued[kind])) && (state = read_lap(w, l)) != EVENT_PENDING;)
-        if (state == EVENT_FAILED) {
-            STAILQ_REMOVE_HEAD(&w->queued[kind], link);
-            STAILQ_INSERT_HEAD(&w->spare, l, link);
-            sheet_add_loss(w->sheet);
-        }
+/* Work of one kind ends in about the order in which it was queued, so only the oldest is worth asking about. */
+static bool collect_oldest(stopwatch *w, struct lap_queue *queued) {
+    wait_lock(&w->lock);
+    lap *l = STAILQ_FIRST(queued);
+    pthread_mutex_unlock(&w->lock);
+    const event_state state = l ? read_lap(w, &l) : EVENT_PENDING;
+    if (state == EVENT_PENDING)
+        return false;
+    if (state == EVENT_FAILED)
+        sheet_add_loss(w->sheet);
+    wait_lock(&w->lock);
+    STAILQ_REMOVE_HEAD(queued, link);
+    if (l)
+        STAILQ_INSERT_HEAD(&w->spare, l, link);
+    pthread_mutex_unlock(&w->lock);
+    w->queued_count--;
+    return true;
+}
+
+void stopwatch_collect(stopwatch *w) {
+    if (w->queued_count == 0)
+        return;
+    wait_lock(&w->reading);
+    for (trace_kind kind = 0; kind < TRACE_KINDS; kind++)
+        while (collect_oldest(w, &w->queued[kind]))
+            continue;
+    pthread_mutex_unlock(&w->reading);
 }
 
 lap *stopwatch_start(stopwatch *w, backend_stream *stream) {
@@ -106,23 +126,18 @@ lap *stopwatch_start(stopwatch *w, backend_stream *stream) {
     return NULL;
 }
 
-void stopwatch_stop(stopwatch *w, lap *l, backend_stream *stream, const sheet_span *span) {
+void stopwatch_stop(stopwatch *w, lap *l, backend_stream *stream, trace_record record) {
+    enum { MANY = 128 };
     if (!l || !w->gpu->backend->event_record(w->gpu, l->ended, stream, NULL)) {
         destroy_lap(w->gpu, l);
         sheet_add_loss(w->sheet);
         return;
     }
-    l->span = *span;
+    l->record = record;
+    const size_t count = ++w->queued_count;
     wait_lock(&w->lock);
-    /* The GPU has just been given work, so this is when reading delays it least. */
-    collect(w, span->kind);
-    STAILQ_INSERT_TAIL(&w->queued[span->kind], l, link);
+    STAILQ_INSERT_TAIL(&w->queued[record.kind], l, link);
     pthread_mutex_unlock(&w->lock);
-}
-
-void stopwatch_collect(stopwatch *w) {
-    wait_lock(&w->lock);
-    for (trace_kind kind = 0; kind < TRACE_KINDS; kind++)
-        collect(w, kind);
-    pthread_mutex_unlock(&w->lock);
+    if (count > MANY)
+        stopwatch_collect(w);
 }

@@ -14,8 +14,11 @@ typedef struct stopwatch {
     processor *gpu;
     sheet *sheet;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* never held over a driver call */
     struct lap_queue spare, queued[TRACE_KINDS];
+    atomic_size_t queued_count;
+
+    pthread_mutex_t reading;
     lap *anchor; /* the latest to start, of those that have been read */
 } stopwatch;
 
@@ -24,7 +27,7 @@ void stopwatch_close(stopwatch *w);
 
 /* Queue the work between these two. Stopping accepts the NULL of a start that failed. */
 lap *stopwatch_start(stopwatch *w, backend_stream *stream);
-void stopwatch_stop(stopwatch *w, lap *l, backend_stream *stream, const sheet_span *span);
+void stopwatch_stop(stopwatch *w, lap *l, backend_stream *stream, trace_record record);
 
 /* Adds the laps that are over to the sheet. */
 void stopwatch_collect(stopwatch *w);

@@ -24,6 +24,7 @@ typedef struct trace_span {
     backend_stream *stream;
     struct lap *lap;
     int64_t start;
+    size_t *bundled_bytes;
 } trace_span;
 
 /* A span is the work that is queued on a stream between these two, or with no stream, the time between them. On each
@@ -32,6 +33,14 @@ typedef struct trace_span {
  * End a span before marking its stream. It is then over by the end of its TRACE_CALL, which collects it. */
 trace_span trace_begin(tracer *t, trace_kind kind, const char *name, backend_stream *stream);
 void trace_end(const trace_span *span, size_t bytes);
+
+/* When the link is busy, timing a copy costs the GPU more than a short copy does. So between these two, the calling
+ * thread's spans of one name on one stream become one. They end late, so queue other work before the call ends. */
+void trace_begin_bundle(const tracer *team);
+void trace_end_bundle(const tracer *team);
+
+/* For a thread that is about to wait: does the tracing's own work, which would otherwise hold up a busier thread. */
+void trace_catch_up(tracer *t);
 
 /* For work on the host that several threads shared, in times from wait_now. */
 void trace_add(tracer *t, trace_kind kind, const char *name, int64_t start, int64_t end, size_t bytes);

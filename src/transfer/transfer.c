@@ -168,8 +168,10 @@ bool transfer_precede(transfer *t, device *d, failure *why) {
 bool transfer_wait(transfer *t, failure *why) {
     if (t->route == ROUTE_NONE)
         return true;
-    if (t->route == ROUTE_STAGED)
+    if (t->route == ROUTE_STAGED && !latch_wait(&t->ended, 0)) {
+        trace_catch_up(t->port->device->tracer);
         latch_wait(&t->ended, WAIT_FOREVER);
+    }
     if (t->mark)
         device_await(t->port->device, t->mark, t->stream, &t->failure);
     if (t->bounce) {
