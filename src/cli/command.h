@@ -24,5 +24,6 @@ exit_status devices_main(arguments given);
 exit_status doctor_main(arguments given);
 exit_status run_main(arguments given);
 exit_status topo_main(arguments given);
+exit_status trace_main(arguments given);
 
 #endif

@@ -24,6 +24,7 @@ static const command commands[] = {
     {"run", "Run a program as one rank, on its own GPUs, cores and memory", run_main, .starts_program = true},
     {"blas", "Run a program with its large BLAS calls on every GPU", blas_main, .starts_program = true},
     {"topo", "Draw how the GPUs are joined to the CPUs and memory", topo_main},
+    {"trace", "Name the bottleneck in a trace, and draw its timeline", trace_main},
     {"help", "Show the help of a command", help_main},
 };
 

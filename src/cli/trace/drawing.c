@@ -1,0 +1,171 @@
+#include "cli/trace/drawing.h"
+
+#include "cli/trace/verdict.h"
+
+#include <string.h>
+
+/* In pixels. A track is drawn in columns, each as strong in colour as it is busy. */
+enum { MARGIN = 12, LEFT = 180, COLUMNS = 640, WIDTH = LEFT + COLUMNS + 56, LINE = 20, BAR = 16, LETTER = 7 };
+enum { LEVELS = 4 };
+
+typedef struct canvas {
+    FILE *file;
+    int top; /* of the next line */
+    const study *study;
+} canvas;
+
+static int64_t start_of(const study *s) {
+    return s->spans[0].start;
+}
+
+static double length_of(const study *s) {
+    return s->time.until > start_of(s) ? (double)(s->time.until - start_of(s)) : 1;
+}
+
+static double column_of(const study *s, int64_t time) {
+    return COLUMNS * (double)(time - start_of(s)) / length_of(s);
+}
+
+static void write_text(const canvas *c, double x, const char *attributes, const char *words) {
+    (void)fprintf(c->file, "<text x=\"%.0f\" y=\"%d\"%s>", x, c->top + BAR - 4, attributes);
+    for (; *words; words++)
+        (void)fprintf(c->file, strchr("<>&", *words) ? "&#%d;" : "%c", *words);
+    (void)fputs("</text>\n", c->file);
+}
+
+/* The share of each column that the track's spans cover. */
+static void cover(const study *s, int32_t device, trace_kind kind, double shares[COLUMNS]) {
+    double reached = 0;
+    for (const timeline_span *span = s->spans; span < s->spans + s->span_count; span++) {
+        if (span->device != device || span->kind != kind)
+            continue;
+        const double start = column_of(s, span->start), end = column_of(s, span->end);
+        for (reached = start > reached ? start : reached; reached < end && reached < COLUMNS;) {
+            const int column = (int)reached;
+            const double next = column + 1 < end ? column + 1 : end;
+            shares[column] += next - reached;
+            reached = next;
+        }
+    }
+}
+
+/* Any work at all shows. */
+static int level_of(double share) {
+    const int level = (int)(LEVELS * share + 0.5);
+    return level == 0 && share > 0 ? 1 : level;
+}
+
+static void draw_bars(const canvas *c, int32_t device, trace_kind kind) {
+    static const char *const colours[TRACE_KINDS] = {"#c8ccd2", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#d55e00"};
+    double shares[COLUMNS] = {0};
+    cover(c->study, device, kind, shares);
+    for (int level = 1; level <= LEVELS; level++) {
+        (void)fprintf(c->file, "<path stroke=\"%s\" stroke-width=\"%d\" opacity=\"%g\" d=\"M%d %d", colours[kind], BAR,
+                      (double)level / LEVELS, LEFT, c->top + BAR / 2);
+        for (int column = 0, drawn = 0; column < COLUMNS; column++) {
+            const int first = column;
+            while (column < COLUMNS && level_of(shares[column]) == level)
+                column++;
+            if (column > first) {
+                (void)fprintf(c->file, "m%d 0h%d", first - drawn, column - first);
+                drawn = column;
+            }
+        }
+        (void)fputs("\"/>\n", c->file);
+    }
+}
+
+static void name_calls(const canvas *c) {
+    const study *const s = c->study;
+    double free_from = 0;
+    for (const timeline_span *span = s->spans; span < s->spans + s->span_count; span++) {
+        const double start = column_of(s, span->start), width = LETTER * ((double)strlen(span->name) + 1);
+        if (span->kind != TRACE_CALL || start < free_from || start + width > column_of(s, span->end))
+            continue;
+        (void)fprintf(c->file, "<path stroke=\"#fff\" d=\"M%.0f %dv%d\"/>\n", LEFT + start, c->top, BAR);
+        write_text(c, LEFT + start + 4, "", span->name);
+        free_from = start + width;
+    }
+}
+
+static const meter *meter_of(const study *s, int32_t device, trace_kind kind) {
+    return &(device < 0 ? &s->of_team : &s->of_device[device])->of[kind];
+}
+
+/* A device that did nothing keeps one track, to show that. */
+static bool is_drawn(const study *s, int32_t device, trace_kind kind) {
+    return meter_of(s, device, kind)->spans > 0 || (device >= 0 && kind == TRACE_KERNEL);
+}
+
+static void draw_track(canvas *c, int32_t device, trace_kind kind) {
+    char words[64];
+    if (device < 0)
+        (void)snprintf(words, sizeof words, "%s", trace_title(device, kind));
+    else
+        (void)snprintf(words, sizeof words, "device %d: %s", device, trace_title(device, kind));
+    write_text(c, MARGIN, "", words);
+    draw_bars(c, device, kind);
+    (void)snprintf(words, sizeof words, "%.0f%%", 100 * study_share(c->study, meter_of(c->study, device, kind)));
+    if (kind == TRACE_CALL)
+        name_calls(c);
+    else
+        write_text(c, WIDTH - MARGIN, " text-anchor=\"end\"", words);
+    c->top += LINE;
+}
+
+/* Ticks are 1, 2 or 5 times a power of ten apart, and there are at most eight gaps. */
+static void draw_axis(canvas *c) {
+    const double length = length_of(c->study);
+    const double unit = length >= 2e9 ? 1e9 : length >= 2e6 ? 1e6 : 1e3;
+    double step = 1;
+    for (int i = 0; step * 8 < length; i++)
+        step *= i % 3 == 1 ? 2.5 : 2;
+    for (int i = 0; i * step <= length; i++) {
+        const double x = LEFT + COLUMNS * i * step / length;
+        char words[32];
+        (void)snprintf(words, sizeof words, "%g %s", i * step / unit, unit == 1e9 ? "s" : unit == 1e6 ? "ms" : "µs");
+        (void)fprintf(c->file, "<path stroke=\"#666\" d=\"M%.0f %dv4\"/>\n", x, c->top - 3);
+        write_text(c, x, " text-anchor=\"middle\" fill=\"#666\"", words);
+    }
+    c->top += LINE;
+}
+
+static void draw_team(canvas *c) {
+    const study *const s = c->study;
+    char words[256];
+    (void)snprintf(words, sizeof words, "Team %d: %s%s. Bottleneck: %s.", s->team, s->devices[0].name,
+                   s->device_count > 1 ? " and more" : "", verdict_on(s).name);
+    write_text(c, MARGIN, " font-weight=\"bold\"", words);
+    c->top += LINE;
+    for (int32_t device = -1; device < (int32_t)s->device_count; device++)
+        for (trace_kind kind = 0; kind < TRACE_KINDS; kind++)
+            if (is_drawn(s, device, kind))
+                draw_track(c, device, kind);
+    draw_axis(c);
+}
+
+static int height_of(const study *s) {
+    int lines = 2;
+    for (int32_t device = -1; device < (int32_t)s->device_count; device++)
+        for (trace_kind kind = 0; kind < TRACE_KINDS; kind++)
+            lines += is_drawn(s, device, kind);
+    return lines * LINE + MARGIN;
+}
+
+void drawing_write(FILE *file, const studies *all) {
+    int height = MARGIN;
+    for (size_t i = 0; i < all->count; i++)
+        height += height_of(&all->of[i]);
+    (void)fprintf(
+        file,
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
+        "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+        WIDTH, height, WIDTH, height);
+    canvas c = {file, MARGIN};
+    for (size_t i = 0; i < all->count; i++) {
+        c.study = &all->of[i];
+        draw_team(&c);
+        c.top += MARGIN;
+    }
+    (void)fputs("</svg>\n", file);
+}
