@@ -58,6 +58,7 @@ static void start_computing(queue *q, entry *e) {
     trace_end(&traced, 0);
     if (!en->library)
         e->mark = device_mark(en->device, stream_of(q, e), &q->why);
+    trace_catch_up(en->device->tracer);
 }
 
 static void copy_within_the_host(const step *s) {

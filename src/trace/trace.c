@@ -92,9 +92,6 @@ static trace_span start_on_stream(tracer *t, trace_kind kind, const char *name, 
 
 static void stop_on_stream(const trace_span *span, size_t bytes) {
     stopwatch_stop(&span->tracer->stopwatch, span->lap, span->stream, (trace_record){span->kind, span->name, bytes});
-    /* A GPU's worker has a core to itself, and has just given the GPU something to do. */
-    if (span->kind == TRACE_KERNEL)
-        trace_catch_up(span->tracer);
 }
 
 static void stop_on_host(const trace_span *span, size_t bytes) {
