@@ -58,7 +58,6 @@ static void start_computing(queue *q, entry *e) {
     trace_end(&traced, 0);
     if (!en->library)
         e->mark = device_mark(en->device, stream_of(q, e), &q->why);
-    trace_catch_up(en->device->tracer);
 }
 
 static void copy_within_the_host(const step *s) {
@@ -180,10 +179,12 @@ static bool advance(queue *q) {
 
 /* For a loop that waits for something. `quiet_since` starts as 0. */
 static void advance_or_pause(queue *q, int64_t *quiet_since) {
-    if (advance(q) || *quiet_since == 0)
+    if (advance(q) || *quiet_since == 0) {
         *quiet_since = wait_now();
-    else
-        wait_between_polls(*quiet_since, NULL, 0);
+        return;
+    }
+    trace_catch_up(q->engine->device->tracer);
+    wait_between_polls(*quiet_since, NULL, 0);
 }
 
 /* ---- taking steps ---- */

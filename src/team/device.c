@@ -68,10 +68,11 @@ event_state device_poll(device *d, backend_event *mark, backend_stream *stream, 
 bool device_await(device *d, backend_event *mark, backend_stream *stream, failure *why) {
     if (!mark)
         return true;
-    trace_catch_up(d->tracer);
     event_state state;
-    for (const int64_t start = wait_now(); (state = device_poll(d, mark, stream, why)) == EVENT_PENDING;)
+    for (const int64_t start = wait_now(); (state = device_poll(d, mark, stream, why)) == EVENT_PENDING;) {
+        trace_catch_up(d->tracer);
         wait_between_polls(start, NULL, 0);
+    }
     return state == EVENT_DONE;
 }
 

@@ -7,13 +7,16 @@
 
 #include <stdlib.h>
 
-/* A process that is killed loses the calls of at most this long. */
+/* Calls that end closer together than this share a write. */
 #define WRITE_INTERVAL (100 * MILLISECOND)
+/* Asking after laps that are not over takes the driver's lock from threads that need it. */
+#define CATCH_UP_INTERVAL (300 * MICROSECOND)
 
 struct tracer {
     sheet sheet;
     stopwatch stopwatch; /* only a GPU's is ever started */
-    tracer *next;        /* the team's tracer heads a list of its devices' */
+    _Atomic int64_t catch_up_due;
+    tracer *next; /* the team's tracer heads a list of its devices' */
 };
 
 enum { BUNDLE_SPANS = 32 };
@@ -133,8 +136,9 @@ void trace_end_bundle(const tracer *team) {
 }
 
 void trace_catch_up(tracer *t) {
-    if (!t)
+    if (!t || wait_now() < t->catch_up_due)
         return;
+    t->catch_up_due = wait_now() + CATCH_UP_INTERVAL;
     stopwatch_collect(&t->stopwatch);
     trace_file_catch_up(t->sheet.file);
 }

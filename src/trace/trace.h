@@ -39,7 +39,8 @@ void trace_end(const trace_span *span, size_t bytes);
 void trace_begin_bundle(const tracer *team);
 void trace_end_bundle(const tracer *team);
 
-/* For a thread that is about to wait: does the tracing's own work, which would otherwise hold up a busier thread. */
+/* For a thread that must wait anyway: does the tracing's own work, which would otherwise hold up a busier thread. It
+ * is cheap to call often. */
 void trace_catch_up(tracer *t);
 
 /* For work on the host that several threads shared, in times from wait_now. */
