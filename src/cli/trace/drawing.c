@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* In pixels. A track is drawn in columns, each as strong in colour as it is busy. */
-enum { MARGIN = 12, LEFT = 180, COLUMNS = 640, WIDTH = LEFT + COLUMNS + 56, LINE = 20, BAR = 16, LETTER = 7 };
+enum { MARGIN = 12, LEFT = 190, COLUMNS = 640, WIDTH = LEFT + COLUMNS + 56, LINE = 20, BAR = 16, LETTER = 7 };
 enum { LEVELS = 4 };
 
 typedef struct canvas {
@@ -132,9 +132,11 @@ static void draw_axis(canvas *c) {
 
 static void draw_team(canvas *c) {
     const study *const s = c->study;
-    char words[256];
-    (void)snprintf(words, sizeof words, "Team %d: %s%s. Bottleneck: %s.", s->team, s->devices[0].name,
-                   s->device_count > 1 ? " and more" : "", verdict_on(s).name);
+    char words[256], others[48] = "";
+    if (s->device_count > 1)
+        (void)snprintf(others, sizeof others, ", the first of %zu devices", s->device_count);
+    (void)snprintf(words, sizeof words, "Team %d: %s%s. Bottleneck: %s.", s->team, s->devices[0].name, others,
+                   verdict_on(s).name);
     write_text(c, MARGIN, " font-weight=\"bold\"", words);
     c->top += LINE;
     for (int32_t device = -1; device < (int32_t)s->device_count; device++)

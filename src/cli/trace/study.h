@@ -12,6 +12,7 @@ typedef struct meter {
 
 typedef struct meters {
     meter of[TRACE_KINDS];
+    meter link;     /* copies in and out */
     meter own_work; /* a device's kernels and copies, without the host's */
 } meters;
 

@@ -5,10 +5,14 @@
 /* Devices are out of balance when their mean is under this share of the busiest one. */
 static const double balanced = 0.75;
 
+/* A track that is this busy is never kept waiting. */
+static const double saturated = 0.95;
+
 typedef struct suspect {
     int32_t device;
     trace_kind kind;
     double share;
+    bool both_ways; /* it stands for the copies in and out together */
 } suspect;
 
 static const char *advice_on(const study *s, suspect most) {
@@ -40,7 +44,7 @@ static verdict blame(const study *s, suspect most) {
     else if (most.device >= 0)
         (void)snprintf(owner, sizeof owner, " of device %d", most.device);
     (void)snprintf(v.reason, sizeof v.reason, "The %s%s ran for %.0f%% of the time.",
-                   trace_title(most.device, most.kind), owner, 100 * most.share);
+                   most.both_ways ? "copies in and out" : trace_title(most.device, most.kind), owner, 100 * most.share);
     v.advice = advice_on(s, most);
     return v;
 }
@@ -51,13 +55,26 @@ static void weigh(const study *s, const meters *m, int32_t device, suspect *most
             *most = (suspect){device, kind, study_share(s, &m->of[kind])};
 }
 
-verdict verdict_on(const study *s) {
-    suspect most = {-1, TRACE_KERNEL, 0}, busiest = most;
-    double total = 0, count = 0;
+/* Work that only loads and then only stores is bound by the link throughout, though neither way is always busy. */
+static suspect find_suspect(const study *s) {
+    suspect most = {-1, TRACE_KERNEL, 0};
     weigh(s, &s->of_team, -1, &most);
+    for (size_t i = 0; i < s->device_count; i++)
+        weigh(s, &s->of_hardware[i], (int32_t)i, &most);
+    if (most.share >= saturated)
+        return most;
+    for (size_t i = 0; i < s->device_count; i++)
+        if (study_share(s, &s->of_hardware[i].link) > most.share)
+            most = (suspect){(int32_t)i, TRACE_IN, study_share(s, &s->of_hardware[i].link), true};
+    return most;
+}
+
+verdict verdict_on(const study *s) {
+    const suspect most = find_suspect(s);
+    suspect busiest = {0};
+    double total = 0, count = 0;
     for (size_t i = 0; i < s->device_count; i++) {
         const double share = study_share(s, &s->of_hardware[i].own_work);
-        weigh(s, &s->of_hardware[i], (int32_t)i, &most);
         if (share > busiest.share)
             busiest = (suspect){(int32_t)i, .share = share};
         total += share;
