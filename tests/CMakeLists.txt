@@ -5,7 +5,8 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 include_directories(. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
-add_library(support STATIC support/machines.c support/arrays.c support/death.c support/sorting.c support/support.c)
+add_library(support STATIC support/machines.c support/arrays.c support/death.c support/sorting.c support/support.c
+  support/traces.c)
 target_link_libraries(support PUBLIC PkgConfig::CMOCKA PkgConfig::HWLOC Threads::Threads m)
 target_compile_definitions(support INTERFACE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 add_library(blas_support STATIC

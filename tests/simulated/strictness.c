@@ -106,6 +106,22 @@ TEST(a_call_in_the_wrong_context_is_caught) {
     assert_caught(record_with_no_context, "no current context");
 }
 
+static void ask_for_a_time(bool mistaken) {
+    CUevent timed;
+    float milliseconds;
+    cuEventCreate(&timed, CU_EVENT_DEFAULT);
+    launch(rig.block);
+    cuEventRecord(timed, rig.kernels);
+    cuEventRecord(rig.event, rig.kernels);
+    assert_int_equal(cuEventElapsedTime(&milliseconds, timed, timed), CUDA_ERROR_NOT_READY);
+    cuStreamSynchronize(rig.kernels);
+    assert_int_equal(cuEventElapsedTime(&milliseconds, timed, mistaken ? rig.event : timed) != CUDA_SUCCESS, mistaken);
+}
+
+TEST(only_timed_events_that_are_over_have_a_time) {
+    assert_caught(ask_for_a_time, "untimed");
+}
+
 static void copy_from_the_heap(bool mistaken) {
     cuMemcpyAsync(rig.block, mistaken ? (CUdeviceptr)fixture_zeros(BYTES) : rig.slot, BYTES, rig.copies);
 }
@@ -148,11 +164,9 @@ TEST(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(a_missing_stream_wait_is_caught),
-        CASE(memory_reused_too_early_is_caught),
-        CASE(a_call_in_the_wrong_context_is_caught),
-        CASE(bad_copies_and_leaks_are_caught),
-        CASE(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device),
+        CASE(a_missing_stream_wait_is_caught),       CASE(memory_reused_too_early_is_caught),
+        CASE(a_call_in_the_wrong_context_is_caught), CASE(only_timed_events_that_are_over_have_a_time),
+        CASE(bad_copies_and_leaks_are_caught),       CASE(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
