@@ -3,6 +3,7 @@
 import collections
 import json
 import re
+import sys
 import unittest
 from xml.etree import ElementTree
 
@@ -10,6 +11,13 @@ from support import BUILD, YOKE, ProductTest, needs_cuda, simulated
 
 SVG = "{http://www.w3.org/2000/svg}"
 HEADING = {"ph": "M", "name": "yoke_trace", "pid": 0, "args": {"format": 1}}
+THREE_PRODUCTS = """
+from ctypes import *
+CDLL("libblas.so.3", RTLD_GLOBAL)
+a, c = (c_double * 90000)(), (c_double * 90000)()
+for _ in range(3):
+    CDLL(None).cblas_dgemm(102, 111, 111, 300, 300, 300, c_double(1), a, 300, a, 300, c_double(0), c, 300)
+"""
 
 
 def device(index, ordinal=None, name="Model", team=1):
@@ -113,10 +121,10 @@ class Shares(TraceTest):
 class Reading(TraceTest):
     EVENTS = pipeline(50, 98, 10, 90)
 
-    def test_layout_and_unknown_events_change_nothing(self):
+    def test_layout_changes_nothing(self):
         plain, wanted = text_of(self.EVENTS), self.findings(self.EVENTS)
         for contents in ("\ufeff" + plain, plain.replace("\n", "\r\n"), json.dumps(json.loads(plain), indent=4),
-                         self.EVENTS[::-1], [*self.EVENTS, {"ph": "i"}, span("later", 0, 0, 500)]):
+                         self.EVENTS[::-1]):
             self.assertEqual(self.findings(contents), wanted)
 
     def test_a_trace_that_is_cut_short_keeps_its_whole_events(self):
@@ -129,15 +137,15 @@ class Reading(TraceTest):
         self.assertFalse(self.findings(whole)["cut_short"])
         self.assertIn("cut short", self.study(whole[:-3]).stdout)
 
-    def test_lost_spans_are_reported(self):
-        events = [*self.EVENTS, *2 * [{"ph": "M", "name": "yoke_loss"}]]
-        self.assertEqual(self.findings(events)["lost_spans"], 2)
-        self.assertIn("are missing: 2", self.study(events).stdout)
+    def test_lost_spans_and_unknown_events_are_reported(self):
+        events = [*self.EVENTS, {"ph": "M", "name": "yoke_loss"}, {"ph": "i"}, span("later", 0, 0, 500)]
+        self.assertEqual(self.findings(events), {**self.findings(self.EVENTS), "lost_spans": 1, "unknown_events": 2})
+        self.assertRegex(self.study(events).stdout, r"are missing: 1\.\s+Events .* leaves out: 2")
 
     def test_other_files_are_refused_with_the_cause(self):
         whole = text_of(self.EVENTS)
         for contents, words in [
-            *((foreign, "not a trace of yoke's") for foreign in
+            *((foreign, "not begin as a trace") for foreign in
               ("", "[]", "[1]", "a,b", '{"traceEvents": []}', '[{"ph": "X"}]', "[" * 100000, b"\x1f\x8b\x08")),
             (whole.encode("utf-16"), "UTF-16"),
             (whole.replace('"format": 1', '"format": 2'), "in format 2"),
@@ -216,8 +224,7 @@ class Recording(TraceTest):
         self.assertLessEqual({"calls", "copies in", "kernels", "copies out"}, {t.split(": ")[-1] for t in self.titles})
 
     def test_the_drop_in_never_closes_its_team(self):
-        program = "import numpy; a = numpy.ones((300, 300)); [a @ (a + i) for i in range(3)]"
-        team = self.record(YOKE, "blas", "/usr/bin/python3", "-c", program,
+        team = self.record(YOKE, "blas", sys.executable, "-c", THREE_PRODUCTS,
                            env={"YOKE_DEVICES": "cpu,cpu", "YOKE_BLAS_MIN_FLOPS": "1e6"})
         self.assertEqual(team["calls"], 3)
         self.assertGreaterEqual(sum(d["kernel"]["spans"] for d in team["devices"]), 3)

@@ -82,6 +82,8 @@ void account_print_tables(const timeline *t, const studies *all) {
                      text_show_bytes(TRACE_MOST_BYTES).string);
     if (t->lost_spans > 0)
         (void)printf("\nSpans that could not be timed, and are missing: %zu.\n", t->lost_spans);
+    if (t->unknown_events > 0)
+        (void)printf("\nEvents that this version does not know, and leaves out: %zu.\n", t->unknown_events);
 }
 
 static json_t *describe_meter(const study *s, const meter *m) {
@@ -116,6 +118,7 @@ void account_print_json(const timeline *t, const studies *all) {
     json_t *const teams = json_array();
     for (size_t i = 0; i < all->count; i++)
         json_array_append_new(teams, describe_team(&all->of[i]));
-    document_print(json_pack("{si sb sI so}", "format", 1, "cut_short", t->cut_short, "lost_spans",
-                             (json_int_t)t->lost_spans, "teams", teams));
+    document_print(json_pack("{si sb sI sI so}", "format", 1, "cut_short", t->cut_short, "lost_spans",
+                             (json_int_t)t->lost_spans, "unknown_events", (json_int_t)t->unknown_events, "teams",
+                             teams));
 }

@@ -22,7 +22,8 @@ typedef struct reader {
 
 static bool refuse(const reader *r, const char *cause) {
     if (!r->recognised)
-        return console_fail("%s is not a trace of yoke's; make one with YOKE_TRACE=FILE.json", r->name.string);
+        return console_fail("%s does not begin as a trace of yoke's does; make one with YOKE_TRACE=FILE.json",
+                            r->name.string);
     size_t line = 1;
     for (const char *c = r->start; c < r->at; c++)
         line += *c == '\n';
@@ -114,8 +115,10 @@ static bool read_event(reader *r, const json_t *event) {
     for (trace_kind kind = 0; kind < TRACE_KINDS && is_word(event, "ph", "X"); kind++)
         if (is_word(event, "cat", trace_category(kind)))
             return read_span(r, event, kind);
-    if (!is_word(event, "ph", "M"))
+    if (!is_word(event, "ph", "M")) {
+        r->timeline->unknown_events++;
         return true;
+    }
     r->timeline->lost_spans += is_word(event, "name", "yoke_loss");
     return !is_word(event, "name", "yoke_device") || read_device(r, event);
 }

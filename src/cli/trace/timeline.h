@@ -25,7 +25,7 @@ typedef struct timeline {
     size_t device_count, span_count;
     timeline_device *devices;
     timeline_span *spans;
-    size_t lost_spans;
+    size_t lost_spans, unknown_events;
     bool cut_short;
 } timeline;
 
