@@ -24,7 +24,7 @@ __attribute__((format(printf, 1, 2))) static trace_event print(const char *forma
 
 trace_event event_of_file(int64_t origin) {
     return print(
-        METADATA("yoke_trace") "\"args\":{\"format\":%d,\"version\":\"%s\",\"process\":%d,\"origin\":" TIME_FORMAT "}}",
+        METADATA("yoke.trace") "\"args\":{\"format\":%d,\"version\":\"%s\",\"process\":%d,\"origin\":" TIME_FORMAT "}}",
         0U, TRACE_FORMAT, yoke_version(), (int)getpid(), TIME(origin));
 }
 
@@ -46,7 +46,7 @@ trace_event event_of_device(trace_owner owner, const processor *p, size_t copy_t
         if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
             *c = '?';
     return print(
-        METADATA("yoke_device") "\"args\":{\"device\":%d,\"ordinal\":%d,\"name\":\"%s\",\"copy_threads\":%zu}}",
+        METADATA("yoke.device") "\"args\":{\"device\":%d,\"ordinal\":%d,\"name\":\"%s\",\"copy_threads\":%zu}}",
         owner.team, owner.device, p->ordinal, model, copy_threads);
 }
 
@@ -60,5 +60,5 @@ trace_event event_of_row(const trace_record *first) {
 }
 
 trace_event event_of_loss(trace_owner owner) {
-    return print(METADATA("yoke_loss") "\"args\":{\"device\":%d}}", owner.team, owner.device);
+    return print(METADATA("yoke.loss") "\"args\":{\"device\":%d}}", owner.team, owner.device);
 }

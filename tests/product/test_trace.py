@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from support import BUILD, YOKE, ProductTest, needs_cuda, simulated
 
 SVG = "{http://www.w3.org/2000/svg}"
-HEADING = {"ph": "M", "name": "yoke_trace", "pid": 0, "args": {"format": 1}}
+HEADING = {"ph": "M", "name": "yoke.trace", "pid": 0, "args": {"format": 1}}
 THREE_PRODUCTS = """
 from ctypes import *
 CDLL("libblas.so.3", RTLD_GLOBAL)
@@ -22,7 +22,7 @@ for _ in range(3):
 
 def device(index, ordinal=None, name="Model", team=1):
     details = {"device": index, "ordinal": index if ordinal is None else ordinal, "name": name, "copy_threads": 4}
-    return {"ph": "M", "name": "yoke_device", "pid": team, "args": details}
+    return {"ph": "M", "name": "yoke.device", "pid": team, "args": details}
 
 
 def span(category, owner, start, end, size=0, name="work", team=1):
@@ -138,7 +138,7 @@ class Reading(TraceTest):
         self.assertIn("cut short", self.study(whole[:-3]).stdout)
 
     def test_lost_spans_and_unknown_events_are_reported(self):
-        events = [*self.EVENTS, {"ph": "M", "name": "yoke_loss"}, {"ph": "i"}, span("later", 0, 0, 500)]
+        events = [*self.EVENTS, {"ph": "M", "name": "yoke.loss"}, {"ph": "i"}, span("later", 0, 0, 500)]
         self.assertEqual(self.findings(events), {**self.findings(self.EVENTS), "lost_spans": 1, "unknown_events": 2})
         self.assertRegex(self.study(events).stdout, r"are missing: 1\.\s+Events .* leaves out: 2")
 

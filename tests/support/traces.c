@@ -67,7 +67,7 @@ traced traces_read(const char *path) {
         t.closed = strcmp(line, "]\n") == 0;
         assert_true(t.closed || strstr(line, "}}"));
         t.teams += strstr(line, "\"process_name\"") != NULL;
-        t.losses += strstr(line, "\"yoke_loss\"") != NULL;
+        t.losses += strstr(line, "\"yoke.loss\"") != NULL;
         if (strstr(line, "\"ph\":\"X\"")) {
             t.spans[t.count] = read_span(line);
             check_row(&t, &t.spans[t.count]);

@@ -62,7 +62,7 @@ static bool read_name(const json_t *object, char *name, size_t room) {
 
 static bool read_heading(reader *r, const json_t *event) {
     int32_t format;
-    if (!is_word(event, "name", "yoke_trace") ||
+    if (!is_word(event, "name", "yoke.trace") ||
         !read_index(json_object_get(event, "args"), "format", 1, INT32_MAX, &format))
         return refuse(r, "");
     r->recognised = true;
@@ -119,8 +119,8 @@ static bool read_event(reader *r, const json_t *event) {
         r->timeline->unknown_events++;
         return true;
     }
-    r->timeline->lost_spans += is_word(event, "name", "yoke_loss");
-    return !is_word(event, "name", "yoke_device") || read_device(r, event);
+    r->timeline->lost_spans += is_word(event, "name", "yoke.loss");
+    return !is_word(event, "name", "yoke.device") || read_device(r, event);
 }
 
 /* Passes white space, and then `token` if that comes next. */
