@@ -24,7 +24,7 @@ void step_store(step_sink *sink, const blas_call *here, const blas_call *there, 
 void step_compute(step_sink *sink, const blas_call *call) {
     size_t most[BLAS_AXES] = {call->size[BLAS_M], call->size[BLAS_N], call->size[BLAS_K]};
     if (!call_is_product(call)) {
-        sink->take(sink, &(step){STEP_COMPUTE, *call});
+        sink->take(sink, &(step){STEP_COMPUTE, .call = *call});
         return;
     }
     for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
@@ -37,7 +37,7 @@ void step_compute(step_sink *sink, const blas_call *call) {
                 const span part[] = {span_within(i, most[BLAS_M], call->size[BLAS_M]),
                                      span_within(j, most[BLAS_N], call->size[BLAS_N]),
                                      span_within(l, most[BLAS_K], call->size[BLAS_K])};
-                sink->take(sink, &(step){STEP_COMPUTE, call_part(call, part)});
+                sink->take(sink, &(step){STEP_COMPUTE, .call = call_part(call, part)});
             }
 }
 

@@ -13,15 +13,15 @@ typedef enum step_kind { STEP_PACK, STEP_LOAD, STEP_LEND, STEP_FETCH, STEP_STORE
 
 typedef struct step {
     step_kind kind;
+    char triangle; /* 'U' or 'L' to unpack only that much of a square block */
+    bool needless; /* a load with a partner, of bytes that this device has already */
     blas_call call;
     copy_block block;
     const location *home; /* the far end of a load, a fetch or a store */
-    char triangle;        /* 'U' or 'L' to unpack only that much of a square block */
 
-    /* For a load that other devices make too, in the same order. */
+    /* For a load that other devices make too, in the same order. The sink gives it its number in that order. */
     struct partner *partner;
-    bool needless; /* this device has the bytes already */
-    size_t piece;  /* its number in that order, which the sink gives it */
+    size_t piece;
 } step;
 
 typedef struct step_sink {

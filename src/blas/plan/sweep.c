@@ -78,7 +78,7 @@ static void divide_space(sweep *s) {
 /* The widest that a piece of the ring can be, if each unit of it has `elements`. */
 static size_t ring_limit(const sweep *s, size_t elements) {
     const size_t width =
-        size_clamp(elements_in(s->ring.bytes / 3, s->task->call.type) / elements, 1, PLAN_LONGEST_SIDE);
+        size_clamp(elements_in(s->ring.bytes / 3, s->task->call.type) / size_max(elements, 1), 1, PLAN_LONGEST_SIDE);
     return width > 128 ? width / 128 * 128 : width;
 }
 

@@ -20,7 +20,8 @@ blas_call task_part(const blas_call *call, const span part[BLAS_AXES]) {
 
 void task_bring(const plan_task *task, step_sink *sink, int input, blas_matrix here, const blas_call *there,
                 bool needless) {
-    const step s = {STEP_LOAD, .home = &task->homes[input], .partner = task->inputs[input].partner, needless};
+    const step s = {STEP_LOAD, .home = &task->homes[input], .partner = task->inputs[input].partner,
+                    .needless = needless};
     if (s.partner || !needless)
         step_copy(sink, s, here, there->matrix[input], call_extent(there, input), there->type);
 }
