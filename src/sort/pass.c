@@ -89,7 +89,8 @@ static bool load(const gpu_sort *sort, sort_share *share, size_t batch, failure 
     return started;
 }
 
-static bool sort_into(const gpu_sort *sort, const sort_share *share, sort_stage *stage, sort_table to, failure *why) {
+/* Even if it fails, drain the device's stream. */
+static bool queue_sort(const gpu_sort *sort, const sort_share *share, sort_stage *stage, sort_table to, failure *why) {
     const cub_job job = {
         .keys = stage->unsorted.columns[KEYS],
         .values = stage->unsorted.columns[VALUES],
@@ -105,7 +106,7 @@ static bool sort_into(const gpu_sort *sort, const sort_share *share, sort_stage 
     const trace_span traced = trace_begin(share->device->tracer, TRACE_KERNEL, "sort batch", share->device->stream);
     const bool queued = sorter_queue(share->device->processor, share->device->stream, &job, why);
     trace_end(&traced, 0);
-    return device_drain(share->device, share->device->stream, why) && queued;
+    return queued;
 }
 
 static bool send_samples(const gpu_sort *sort, sort_stage *stage, size_t batch, sort_table run, failure *why) {
@@ -122,17 +123,24 @@ static bool send_samples(const gpu_sort *sort, sort_stage *stage, size_t batch, 
     return transfer_start(&stage->stores[KEYS], sort->team, &request, why);
 }
 
+/* It starts the next batch's load too. One from the host must be waiting behind this batch's, to keep the link busy.
+ * But a gather from the GPUs is many quick copies, which take as long to start as the sort takes to run. */
 static bool sort_and_store(const gpu_sort *sort, sort_share *share, size_t batch, failure *why) {
     sort_stage *const stage = stage_of(sort, share, batch);
     const span items = plan_batch(sort->shape, &sort->plan, batch);
     const sort_table output = output_at(sort, sort->pass, items.first);
-    if (sort->plan.resident && sort->pass == 0)
-        return sort_into(sort, share, stage, output, why) && send_samples(sort, stage, batch, output, why);
-    const sort_table wanted = table_from(sort->shape, stage->sorted, stage->excess_before);
-    if (!sort_into(sort, share, stage, stage->sorted, why))
+    const bool keeps = sort->plan.resident && sort->pass == 0, gathers = sort->plan.resident && sort->pass > 0;
+    const size_t next = batch + sort->plan.devices;
+    const bool queued = (gathers || load(sort, share, next, why)) &&
+                        queue_sort(sort, share, stage, keeps ? output : stage->sorted, why) &&
+                        (!gathers || load(sort, share, next, why));
+    if (!device_drain(share->device, share->device->stream, why) || !queued)
         return false;
+    if (keeps)
+        return send_samples(sort, stage, batch, output, why);
     share->wrote |= writes_data(sort, sort->pass);
-    return start_copy(sort, stage->stores, output, wanted, items.count, why);
+    return start_copy(sort, stage->stores, output, table_from(sort->shape, stage->sorted, stage->excess_before),
+                      items.count, why);
 }
 
 void gpu_sort_pass(gpu_sort *sort, sort_share *share) {
@@ -140,7 +148,7 @@ void gpu_sort_pass(gpu_sort *sort, sort_share *share) {
     failure why = {0};
     bool going = load(sort, share, first, &why);
     for (size_t batch = first; going && batch < sort->plan.batches && !sort->first_failure.decided; batch += step)
-        going = load(sort, share, batch + step, &why) && sort_and_store(sort, share, batch, &why);
+        going = sort_and_store(sort, share, batch, &why);
 
     /* Stop the other devices before waiting for what is left here. */
     failure_race_enter(&sort->first_failure, &why);
