@@ -17,8 +17,9 @@ typedef struct port {
     pool *pool;
     /* A direct copy may wait in its stream for a kernel. A staged one never does, as it holds part of a shared ring. */
     backend_stream *direct[DIRECTIONS], *staged[DIRECTIONS];
-    size_t units_held[DIRECTIONS]; /* of the pool's rings; only the pump touches these */
-    port_peer *peers;              /* by device */
+    size_t units_held[DIRECTIONS];    /* of the pool's rings; only the pump touches these */
+    int64_t staged_until[DIRECTIONS]; /* for a trace: when each staged stream last ended a copy */
+    port_peer *peers;                 /* by device */
 
     pthread_mutex_t lock;
     char *_Atomic bounces;

@@ -22,6 +22,10 @@ static backend_stream *stream_of(const segment *s) {
     return s->port->staged[s->draining ? INWARD : OUTWARD];
 }
 
+static const char *name_of(const segment *s) {
+    return s->port ? (s->draining ? "staged in" : "staged out") : (s->draining ? "drain" : "fill");
+}
+
 static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
     transfer *const t = s->transfer;
     s->leg = s->draining ? block_out_of(&s->slice, s->memory) : block_into(&s->slice, s->memory);
@@ -29,10 +33,10 @@ static void begin_leg(pump *p, segment *s, struct segment_queue *for_threads) {
     p->last_progress = wait_now();
     if (s->port) {
         processor *const gpu = s->port->device->processor;
-        const trace_span traced = trace_begin(s->port->device->tracer, s->draining ? TRACE_IN : TRACE_OUT,
-                                              s->draining ? "staged in" : "staged out", stream_of(s));
+        const trace_span range = trace_begin(NULL, TRACE_IN, name_of(s), NULL);
+        s->began = p->last_progress;
         gpu->backend->copy(gpu, stream_of(s), &s->leg, &t->failure);
-        trace_end(&traced, block_bytes(&s->leg));
+        trace_end(&range, 0);
         s->mark = device_mark(s->port->device, stream_of(s), &t->failure);
     } else {
         s->bytes_claimed = 0;
@@ -88,13 +92,29 @@ static void end_segment(pump *p, segment *s) {
     TAILQ_REMOVE(&p->live, s, link);
 }
 
+/* Timed events would leave gaps on the link, and the pump sees a GPU's leg end within microseconds anyway. Such a leg
+ * started once it was queued and the one before it on the stream was over. */
+static void trace_leg(const pump *p, segment *s) {
+    if (!p->tracer)
+        return;
+    if (s->port) {
+        int64_t *const free_since = &s->port->staged_until[s->draining ? INWARD : OUTWARD];
+        s->began = s->began > *free_since ? s->began : *free_since;
+        s->ended = *free_since = wait_now();
+    }
+    trace_add(s->port ? s->port->device->tracer : p->tracer,
+              !s->port      ? TRACE_HOST
+              : s->draining ? TRACE_IN
+                            : TRACE_OUT,
+              name_of(s), s->began, s->ended, block_bytes(&s->leg));
+}
+
 static void advance_segments(pump *p, struct segment_queue *for_threads) {
     for (segment *s = TAILQ_FIRST(&p->live), *next; s; s = next) {
         next = TAILQ_NEXT(s, link);
         if (!leg_is_over(p, s))
             continue;
-        if (!s->port)
-            trace_add(p->tracer, TRACE_HOST, s->draining ? "drain" : "fill", s->began, s->ended, block_bytes(&s->leg));
+        trace_leg(p, s);
         if (s->draining || has_failed(s->transfer)) {
             end_segment(p, s);
         } else {

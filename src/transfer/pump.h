@@ -33,7 +33,7 @@ typedef struct segment {
     bool faults;          /* its target has never been touched */
     size_t bytes_claimed; /* under the pool's lock */
     atomic_size_t bytes_left;
-    _Atomic int64_t began, ended; /* only if the team is traced */
+    _Atomic int64_t began, ended; /* for a trace */
     STAILQ_ENTRY(segment) queue_link;
 } segment;
 
