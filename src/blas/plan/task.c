@@ -26,9 +26,10 @@ void task_bring(const plan_task *task, step_sink *sink, int input, blas_matrix h
         step_copy(sink, s, here, there->matrix[input], call_extent(there, input), there->type);
 }
 
+/* Doubles have the matrix units, and floats at full precision do not. */
 size_t pace_terms_per_element(blas_type type) {
-    enum { FLOPS_PER_BYTE = 1200 };
-    return FLOPS_PER_BYTE * blas_element_bytes(type) / (blas_is_complex(type) ? 8 : 2);
+    const size_t flops_per_byte = blas_is_double(type) ? 1200 : 900;
+    return flops_per_byte * blas_element_bytes(type) / (blas_is_complex(type) ? 8 : 2);
 }
 
 static size_t width_for(size_t bytes, blas_type type, size_t elements) {
