@@ -5,11 +5,13 @@
 
 const char *const machine_devices = "0,0,0";
 const faults machine_worst_faults = FAULTS_NONE;
-const size_t machine_slack = 16 * MIB; /* cuBLAS loads each kernel when a shape first needs it */
+const size_t machine_slack = 2 * MIB; /* the driver has pools of its own */
 
 static yoke_team *anchor;
 
+/* Otherwise cuBLAS loads each kernel when a shape first needs it, and the heap grows for minutes. */
 void machine_prepare(void) {
+    setenv("CUDA_MODULE_LOADING", "EAGER", false);
 }
 
 void machine_begin(const stage *s) {
