@@ -113,14 +113,11 @@ static bool read_copy_threads(size_t *count, failure *why) {
 }
 
 static bool read_no_peer(uint64_t *flags, failure *why) {
-    static const char *const words[][2] = {{"0", "1"}, {"no", "yes"}, {"off", "on"}, {"false", "true"}};
-    const text value = value_of(NO_PEER);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (text_is(value, words[i][0]) || text_is(value, words[i][1])) {
-            *flags |= text_is(value, words[i][1]) ? YOKE_NO_PEER : 0;
-            return true;
-        }
-    return value.length == 0 || refuse(NO_PEER, "1 or 0", why);
+    bool on;
+    if (!text_to_switch(value_of(NO_PEER), &on))
+        return refuse(NO_PEER, "1 or 0", why);
+    *flags |= on ? YOKE_NO_PEER : 0;
+    return true;
 }
 
 static bool read_blas(settings *read, failure *why) {

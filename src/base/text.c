@@ -54,6 +54,17 @@ bool text_starts_with(text given, const char *prefix) {
     return text_is((text){given.start, size_min(given.length, strlen(prefix))}, prefix);
 }
 
+bool text_to_switch(text given, bool *on) {
+    static const char *const words[][2] = {{"0", "1"}, {"no", "yes"}, {"off", "on"}, {"false", "true"}};
+    bool off = given.length == 0;
+    *on = false;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        off |= text_is(given, words[i][0]);
+        *on |= text_is(given, words[i][1]);
+    }
+    return off || *on;
+}
+
 static text take_digits(text *rest) {
     text digits = {rest->start, 0};
     while (digits.length < rest->length && is_digit(digits.start[digits.length]))

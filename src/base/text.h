@@ -23,6 +23,9 @@ bool text_is(text given, const char *word);
 bool text_starts_with(text given, const char *prefix);
 bool text_is_prefix_of(text given, const char *word);
 
+/* 1, yes, on or true; or 0, no, off, false or nothing. */
+bool text_to_switch(text given, bool *on);
+
 /* Decimal digits alone. */
 bool text_to_count(text given, size_t *count);
 

@@ -118,14 +118,15 @@ static void start(void) {
     const text given = text_of(getenv("YOKE_BLAS_REPORT"));
     char own[32];
     (void)snprintf(own, sizeof own, "pid=%ld", (long)getpid());
-    is_principal = text_is(given, "1") || text_is(given, own);
+    const bool is_switch = text_to_switch(given, &is_principal);
+    is_principal |= text_is(given, own);
     tally_is_on = is_principal || text_starts_with(given, "pid=");
     if (tally_is_on) {
         message_keep_stream();
         pthread_atfork(NULL, NULL, enter_child);
         /* Libraries' destructors may call BLAS. They run after this library's, and its atexit, but before this. */
         (void)on_exit(print_report, NULL);
-    } else if (given.length > 0 && !text_is(given, "0")) {
+    } else if (!is_switch) {
         message_print("yoke: YOKE_BLAS_REPORT is %s; set it to 1 or 0", text_quote(given).string);
     }
 }

@@ -237,6 +237,12 @@ class Choices(Building):
         self.assert_outcome(result, "-7 -7", 0, 2)
         self.assertRegex(result.stderr, "got none: 2; .*(driver|CPU-only|GPU)")
 
+    def test_the_report_takes_the_words_of_any_switch(self):
+        program = self.program("show(5);")
+        for word, wanted in ("1", True), (" Yes ", True), ("on", True), ("TRUE", True), ("0", False), ("off", False):
+            said = self.run_program(YOKE, "blas", program, env={"YOKE_BLAS_REPORT": word}).stderr
+            self.assertRegex(said, r"^dgemm team_calls=0 .*\n$" if wanted else "^$", word)
+
     def test_a_bad_setting_is_named_once(self):
         program = self.program("show(5);")
         for name in "YOKE_BLAS_MIN_FLOPS", "YOKE_DEVICES", "YOKE_BLAS_REPORT":
