@@ -36,8 +36,8 @@ static void print_table(const chosen_team *chosen) {
 }
 
 static void print_json(const chosen_team *chosen) {
-    document_print(
-        json_pack("{so so}", "devices", teams_describe(chosen), "why_no_gpu", document_text(chosen->why_no_gpu)));
+    document_print(document_create(
+        json_pack("{so so}", "devices", teams_describe(chosen), "why_no_gpu", document_text(chosen->why_no_gpu))));
 }
 
 exit_status devices_main(arguments given) {

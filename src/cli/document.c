@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <yoke/common.h>
+
+/* Rises when a key goes or changes its meaning. New keys leave it alone. */
+enum { FORMAT = 1 };
 
 static void *allocate(size_t bytes) {
     return console_reallocate(NULL, bytes, 1);
@@ -13,6 +17,13 @@ static void *allocate(size_t bytes) {
 
 void document_start_up(void) {
     json_set_alloc_funcs(allocate, free);
+}
+
+json_t *document_create(json_t *body) {
+    json_t *const document = json_pack("{si ss}", "format", FORMAT, "version", yoke_version());
+    json_object_update(document, body);
+    json_decref(body);
+    return document;
 }
 
 /* The length of the character that starts a string, or 0 if it is not well-formed UTF-8. */

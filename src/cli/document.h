@@ -7,6 +7,9 @@
 /* Makes Jansson exit when memory runs out, so that building a document needs no checks. */
 void document_start_up(void);
 
+/* A whole document: its format and the library's version, and then the keys of `body`, which it frees. */
+json_t *document_create(json_t *body);
+
 /* A string from outside the program. Bytes that are not UTF-8 become U+FFFD. NULL and "" are null. */
 json_t *document_text(const char *string);
 

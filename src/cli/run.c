@@ -41,7 +41,7 @@ static void print_json(const yoke_placement *first) {
         json_array_append_new(ranks,
                               json_pack("{si so ss ss so}", "rank", p->local_rank, "gpus", split(p->gpus, ","), "cpus",
                                         p->cpus, "numa_nodes", p->numa_nodes, "notes", split(p->notes, "\n")));
-    document_print(json_pack("{so}", "ranks", ranks));
+    document_print(document_create(json_pack("{so}", "ranks", ranks)));
 }
 
 /* Neighbouring ranks mostly have the same notes, so each run of them is printed once. */

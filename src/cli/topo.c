@@ -127,8 +127,8 @@ static void print_json(const yoke_hardware *machine) {
             json_array_append_new(gpus, describe_gpu(part));
         else if (next_on_link(part, part))
             json_array_append_new(links, describe_link(part));
-    document_print(json_pack("{ss ss so so}", "cpus", machine->cpus, "numa_nodes", machine->numa_nodes, "gpus", gpus,
-                             "shared_links", links));
+    document_print(document_create(json_pack("{ss ss so so}", "cpus", machine->cpus, "numa_nodes", machine->numa_nodes,
+                                             "gpus", gpus, "shared_links", links)));
 }
 
 exit_status topo_main(arguments given) {

@@ -54,6 +54,14 @@ class Usage(ProductTest):
                 self.assertIn(cause, result.stderr)
                 self.assertEqual((result.stdout, result.stderr.count("\n")), ("", 1))
 
+    def test_every_document_starts_with_its_format_and_version(self):
+        version = self.run_program(YOKE, "--version").stdout.split()[1]
+        self.run_program(YOKE, "devices", env={"YOKE_TRACE": "t.json"})
+        for words, status in [("devices", 0), ("doctor", 1), ("run --plan 1", 0), ("topo", 0), ("trace t.json", 0),
+                              ("bench scaling", 0)]:
+            document = json.loads(self.run_program(YOKE, *words.split(), "--json", status=status).stdout)
+            self.assertEqual(list(document.items())[:2], [("format", 1), ("version", version)], words)
+
     def test_a_full_disk_is_a_failure(self):
         for words in ["--version"], ["devices"], ["devices", "--json"], ["bench", "--help"]:
             with self.subTest(words), open("/dev/full", "w") as full:

@@ -314,9 +314,9 @@ class Plans(RankTest):
         path = self.save(machine(CROSSED, cores=4, threads=2))
         result = self.run_program("taskset", "-c", min(os.sched_getaffinity(0)), YOKE, "run", "--plan", 2, "--from",
                                   path, "--json", env={"CUDA_VISIBLE_DEVICES": "9", **open_mpi("x", 1)})
-        self.assertEqual(json.loads(result.stdout), {"ranks": [
+        self.assertEqual(json.loads(result.stdout)["ranks"], [
             {"rank": 0, "gpus": [bus_id(1), bus_id(3)], "cpus": "0-3,8-11", "numa_nodes": "0", "notes": []},
-            {"rank": 1, "gpus": [bus_id(0), bus_id(2)], "cpus": "4-7,12-15", "numa_nodes": "1", "notes": []}]})
+            {"rank": 1, "gpus": [bus_id(0), bus_id(2)], "cpus": "4-7,12-15", "numa_nodes": "1", "notes": []}])
 
     def test_the_table_has_a_row_for_each_rank_and_then_the_notes(self):
         path = self.save(machine(CROSSED, cores=4, allowed="0xf"))

@@ -2,11 +2,6 @@
 
 #include "cli/document.h"
 
-#include <yoke/team.h>
-
-/* Rises when a key goes or changes its meaning. New keys leave it alone. */
-enum { JSON_FORMAT = 1 };
-
 static bool meets(const report_row *row, double bound) {
     const double judged = row->target.reference ? row->ratio : row->value;
     return row->target.share ? judged >= bound : judged <= bound;
@@ -46,8 +41,7 @@ static json_t *describe_row(const report_row *row) {
 }
 
 json_t *report_create_document(json_t *machine) {
-    return json_pack("{si ss so s[]}", "format", JSON_FORMAT, "version", yoke_version(), "hardware", machine,
-                     "benchmarks");
+    return document_create(json_pack("{so s[]}", "hardware", machine, "benchmarks"));
 }
 
 json_t *report_add_benchmark(json_t *document, const char *name, size_t size, size_t rounds) {

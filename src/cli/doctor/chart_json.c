@@ -1,9 +1,6 @@
 #include "cli/doctor/chart.h"
 #include "cli/document.h"
 
-/* Rises when a key goes or changes its meaning. New keys leave it alone. */
-enum { JSON_FORMAT = 1 };
-
 /* The records use 0 for what is not known. */
 static json_t *describe_count(size_t count) {
     return count > 0 ? json_integer((json_int_t)count) : json_null();
@@ -64,7 +61,7 @@ void chart_print_json(const checkup *c, const diagnosis *d) {
         json_array_append_new(links, describe_link(&c->links[i]));
     for (size_t i = 0; i < d->count; i++)
         json_array_append_new(findings, describe_finding(&d->findings[i]));
-    document_print(json_pack("{si ss sb so so so so}", "format", JSON_FORMAT, "version", yoke_version(), "healthy",
-                             d->faults == 0, "driver", describe_driver(&c->driver), "gpus", gpus, "links", links,
-                             "findings", findings));
+    document_print(
+        document_create(json_pack("{sb so so so so}", "healthy", d->faults == 0, "driver", describe_driver(&c->driver),
+                                  "gpus", gpus, "links", links, "findings", findings)));
 }

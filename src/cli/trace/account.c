@@ -118,7 +118,7 @@ void account_print_json(const timeline *t, const studies *all) {
     json_t *const teams = json_array();
     for (size_t i = 0; i < all->count; i++)
         json_array_append_new(teams, describe_team(&all->of[i]));
-    document_print(json_pack("{si sb sI sI so}", "format", 1, "cut_short", t->cut_short, "lost_spans",
-                             (json_int_t)t->lost_spans, "unknown_events", (json_int_t)t->unknown_events, "teams",
-                             teams));
+    document_print(
+        document_create(json_pack("{sb sI sI so}", "cut_short", t->cut_short, "lost_spans", (json_int_t)t->lost_spans,
+                                  "unknown_events", (json_int_t)t->unknown_events, "teams", teams)));
 }
