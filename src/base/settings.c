@@ -127,6 +127,13 @@ static bool read_blas(settings *read, failure *why) {
            refuse(BLAS_MIN_FLOPS, "a number such as 0, 2000000 or 1e9", why);
 }
 
+/* Whoever takes it for a switch does not want a trace in a file named 0. */
+static bool read_trace(text *pattern, failure *why) {
+    bool on;
+    *pattern = text_to_switch(value_of(TRACE), &on) ? text_of(NULL) : value_of(TRACE);
+    return !on || refuse(TRACE, "a file's name, such as run.json", why);
+}
+
 bool settings_read(settings *read, const yoke_options *given, failure *why) {
     yoke_options options;
     if (!settings_read_log_level(why))
@@ -141,12 +148,12 @@ bool settings_read(settings *read, const yoke_options *given, failure *why) {
                     "options.flags has the unknown bits 0x%" PRIx64 "; a team takes YOKE_NO_PEER and YOKE_REPRODUCIBLE",
                     unknown);
 
-    *read = (settings){text_of(options.devices), "options.devices", options.device_memory,
-                       options.copy_threads,     options.flags,     .trace = value_of(TRACE)};
+    *read = (settings){text_of(options.devices), "options.devices", options.device_memory, options.copy_threads,
+                       options.flags};
     if (read->devices.length == 0) {
         read->devices = value_of(DEVICES);
         read->devices_origin = names[DEVICES];
     }
     return read_device_memory(&read->device_memory, why) && read_copy_threads(&read->copy_threads, why) &&
-           read_no_peer(&read->flags, why) && read_blas(read, why);
+           read_no_peer(&read->flags, why) && read_blas(read, why) && read_trace(&read->trace, why);
 }

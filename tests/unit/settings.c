@@ -58,6 +58,14 @@ TEST(other_bad_settings_are_named) {
     assert_null(strpbrk(yoke_last_error(), "\n\033"));
 }
 
+TEST(a_switch_is_not_the_name_of_a_trace) {
+    assert_true(text_is(read_with("YOKE_TRACE", "./0", (yoke_options){0}).trace, "./0"));
+    assert_int_equal(read_with("YOKE_TRACE", "0", (yoke_options){0}).trace.length, 0);
+    assert_int_equal(read_with("YOKE_TRACE", "Off", (yoke_options){0}).trace.length, 0);
+    setenv("YOKE_TRACE", "1", 1);
+    assert_refused(open_and_close((yoke_options){0}), YOKE_E_ARGUMENT, "YOKE_TRACE is \"1\"; set it to a file's name");
+}
+
 TEST(device_lists_read_as_people_type_them) {
     setenv("YOKE_DEVICES", " CPU , cpu,Cpu\r\n", 1);
     assert_int_equal(yoke_device_count(fixture_team((yoke_options){0})), 3);
@@ -98,13 +106,10 @@ TEST(a_misspelt_variable_gets_a_warning_only_in_the_log) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(sizes_read_as_people_type_them),
-        CASE(a_malformed_size_is_named),
-        CASE(an_option_wins_over_its_variable),
-        CASE(other_bad_settings_are_named),
-        CASE(device_lists_read_as_people_type_them),
-        CASE(a_malformed_list_is_named),
-        CASE(a_misspelt_variable_gets_a_warning_only_in_the_log),
+        CASE(sizes_read_as_people_type_them),      CASE(a_malformed_size_is_named),
+        CASE(an_option_wins_over_its_variable),    CASE(other_bad_settings_are_named),
+        CASE(a_switch_is_not_the_name_of_a_trace), CASE(device_lists_read_as_people_type_them),
+        CASE(a_malformed_list_is_named),           CASE(a_misspelt_variable_gets_a_warning_only_in_the_log),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
