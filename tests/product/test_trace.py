@@ -197,6 +197,10 @@ class Drawing(TraceTest):
         self.assertIn("the trace itself", self.study([device(0)], "--svg", "./t.json", status=2).stderr)
         self.assertEqual((self.folder / "t.json").read_text(), text_of([device(0)]))
 
+    def test_with_no_work_it_draws_nothing(self):
+        self.assertIn("no work to draw", self.study([device(0), call()], "--team=2", "--svg=t.svg", status=1).stderr)
+        self.assertFalse((self.folder / "t.svg").exists())
+
 
 class Recording(TraceTest):
     def record(self, *command, env):

@@ -47,6 +47,8 @@ static exit_status load(const char *path, timeline *t) {
 }
 
 static bool draw(const char *path, const studies *all) {
+    if (all->count == 0)
+        return console_fail("there is no work to draw, so %s was not written", text_quote(text_of(path)).string);
     FILE *const file = fopen(path, "we");
     if (file) {
         drawing_write(file, all);
