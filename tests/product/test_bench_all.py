@@ -121,6 +121,7 @@ class All(ProductTest):
         interrupting = self.preload(PAIRS_THAT.format("kill(getppid(), SIGTERM); pause();"))
         report = self.run_all("--only", "sort", env=interrupting, status=-15)
         self.assertFalse(report["finished"])
+        self.assertIn("The run was interrupted", "".join(report["text"]))
         self.assertEqual(row_names(sections_of(report)["sort", "cpu"]), ["gcc", "yoke"])
 
     def test_the_report_names_no_folder_and_no_other_variable(self):

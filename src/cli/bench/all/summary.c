@@ -121,6 +121,8 @@ void summary_print(FILE *stream, const json_t *document) {
     const json_t *const summary = json_object_get(document, "summary");
     (void)fprintf(stream, "\nSummary, after %.0f s of the %.0f allowed\n", report_number(document, "seconds"),
                   report_number(document, "time_limit"));
+    if (!report_flag(document, "finished"))
+        (void)fputs("  The run was interrupted, or is still going on.\n", stream);
     print_times(stream, json_object_get(document, "benchmarks"));
     print_list(stream, summary, (listing){"skipped", "Skipped", "ll", add_reason});
     print_list(stream, summary, (listing){"hurried", "With fewer rounds, since time was short", "ll", add_reason});
