@@ -12,7 +12,7 @@ import unittest
 from support import BUILD, SOURCE, YOKE, ProductTest, environment, needs_cuda, simulated
 
 SMALL = "--size", "300k", "--rounds", "3"
-SECTIONS = "main untouched threads copy team latency cpu scaling memory idle".split()
+SECTIONS = "main untouched threads copy team latency cpu sizes memory idle".split()
 
 # A yoke_map that leaves its last item undone from the third call on, when the output has already been right twice.
 FAULTY_MAP = """
@@ -74,15 +74,15 @@ class Map(BenchTest):
         measured = {name: [row["name"] for row in section["rows"]]
                     for name, section in sections.items() if section["status"] == "measured"}
         self.assertEqual(measured, {"untouched": ["touched", "untouched"], "cpu": ["openmp", "yoke"],
-                                    "scaling": ["size-0.2x", "size-0.5x", "size-1x", "size-2x"],
+                                    "sizes": ["size-0.2x", "size-0.5x", "size-1x", "size-2x"],
                                     "memory": ["size-0.2x", "size-2x"], "idle": ["idle"]})
         for name in sections.keys() - measured.keys():
             self.assertEqual([sections[name][key] for key in ("status", "why_skipped", "rows")],
                              ["skipped", "it needs a GPU", []])
 
     def test_figures_follow_from_the_samples(self):
-        sections = sections_of(self.report("--only", "scaling, CPU"))
-        self.assertEqual(list(sections), ["cpu", "scaling"])
+        sections = sections_of(self.report("--only", "sizes, CPU"))
+        self.assertEqual(list(sections), ["cpu", "sizes"])
         openmp, yoke = sections["cpu"]["rows"]
         for row in openmp, yoke:
             self.assertEqual((row["unit"], len(row["samples"]), row["rate"]["unit"]), ("s", 3, "B/s"))
@@ -93,7 +93,7 @@ class Map(BenchTest):
         self.assert_close(yoke["ratio"]["value"], yoke["value"] / openmp["value"])
         self.assertEqual(yoke["must"], {"at_most": 1.1, "met": yoke["ratio"]["value"] <= 1.1})
 
-        sizes = by_name(sections["scaling"]["rows"])
+        sizes = by_name(sections["sizes"]["rows"])
         self.assert_close(sizes["size-2x"]["ratio"]["value"], sizes["size-2x"]["value"] / sizes["size-1x"]["value"] / 2)
 
     def test_the_table_shows_the_hardware_the_peer_and_the_verdict(self):

@@ -174,7 +174,7 @@ static bool measure_cpu(bench *b) {
     return measured;
 }
 
-static bool measure_scaling(bench *b) {
+static bool measure_sizes(bench *b) {
     trial twice, whole, half, fifth;
     if (!stock_lend_pageable(b, 2 * b->size, &twice) || !stock_lend_pageable(b, b->size, &whole) ||
         !stock_lend_pageable(b, b->size / 2, &half) || !stock_lend_pageable(b, b->size / 5, &fifth))
@@ -197,7 +197,7 @@ static const bench_section sections[] = {
     {"team", "Three devices on the first GPU, beside one", measure_team, NEEDS_CUDA, 4, 2},
     {"latency", "1,024 floats on a warm team, beside a bare copy-run-copy", measure_latency, NEEDS_CUDA, 0, 1},
     {"cpu", "The CPU team, beside an OpenMP loop with the same body and flags", measure_cpu, NEEDS_NOTHING, 0, 1.5},
-    {"scaling", "Time for each pageable byte, from a fifth of the size to twice it", measure_scaling, NEEDS_KERNELS, 6,
+    {"sizes", "Time for each pageable byte, from a fifth of the size to twice it", measure_sizes, NEEDS_KERNELS, 6,
      2.5},
     {"memory", "Host memory that a team adds, beyond the driver's own", upkeep_measure_memory, NEEDS_KERNELS, 6, 1},
     {"idle", "CPU use of the whole process while a warm team is idle", upkeep_measure_idle, NEEDS_KERNELS, 0, 0.6},
