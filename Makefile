@@ -33,12 +33,12 @@ soak:
 	"$(BUILD)/tests/soak-$(KIND)" $(SECONDS) $(SEED) $(DEVICES)
 
 install: all
-	cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	umask 022 && cmake --install "$(BUILD)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 	@[ -n "$(DESTDIR)" ] || [ ! -w /etc/ld.so.cache ] || PATH="$$PATH:/sbin" ldconfig
 
 package: all
 	@scripts/packages.sh package
-	cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)"
+	umask 022 && cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)"
 
 lint:
 	@scripts/packages.sh build test lint

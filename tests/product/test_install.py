@@ -31,7 +31,8 @@ class Installed(ProductTest):
 
     def assert_whole(self, prefix):
         """Each part finds the others in its own tree, and not in the build's."""
-        for path in "lib/libyoke.so", "share/man/man1/yoke.1", "share/bash-completion/completions/yoke":
+        for path in ("lib/libyoke.so", "share/man/man1/yoke.1", "share/bash-completion/completions/yoke",
+                     "share/doc/yoke/README.md", "share/doc/yoke/docs/guide.md", "share/doc/yoke/examples/floats.h"):
             self.assertTrue((prefix / path).exists(), path)
         self.assertIn("No GPU is in use", self.run_program(prefix / "bin/yoke", "devices").stdout)
         for program in "bin/yoke", "lib/yoke/bench":
@@ -90,8 +91,11 @@ class Installed(ProductTest):
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "there are no packaging tools")
     def test_the_debian_package_holds_a_working_installation(self):
-        self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        made = self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        self.assertNotIn("Warning", made.stderr)
         package, = self.folder.glob("yoke_*.deb")
+        self.assertRegex(self.run_program("dpkg-deb", "--info", package, "shlibs", "postinst").stdout,
+                         r"(?s)^libyoke 0 yoke \(>= [\d.]+\)\n.*ldconfig")
         self.assertIn("libhwloc", self.run_program("dpkg-deb", "--field", package, "Depends").stdout)
         description = self.run_program("dpkg-deb", "--field", package, "Description").stdout
         self.assertEqual("CPU-only" in description, not (BUILD / "sim").is_dir())
