@@ -38,7 +38,15 @@ static trace_file *find_claimed(const char *path) {
     return NULL;
 }
 
-/* Returns an errno, or 0. It is EWOULDBLOCK if another process has the file, which is then untouched. */
+/* An empty file counts, and so does a trace that was cut short within its first words. */
+static bool holds_a_trace(int descriptor) {
+    static const char opening[] = "[{\"ph\":\"M\",\"name\":\"yoke.trace\"";
+    char found[sizeof opening - 1];
+    const ssize_t bytes = pread(descriptor, found, sizeof found, 0);
+    return bytes >= 0 && memcmp(found, opening, (size_t)bytes) == 0;
+}
+
+/* Returns an errno, or 0. The file is untouched after EWOULDBLOCK, when another process has it, and after EEXIST. */
 static int take_over(claim *c, int descriptor) {
     if (fstat(descriptor, &c->identity) != 0)
         return errno;
@@ -47,13 +55,15 @@ static int take_over(claim *c, int descriptor) {
     /* Some cluster file systems have no locks, which is no reason to refuse. */
     if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return EWOULDBLOCK;
+    if (!holds_a_trace(descriptor))
+        return EEXIST;
     return ftruncate(descriptor, 0) == 0 && (c->file = trace_file_create(descriptor)) ? 0 : errno;
 }
 
 static trace_file *make_claim(const char *path, int *error) {
     claim *const c = calloc(1, sizeof *c);
-    /* Without O_NONBLOCK, a pipe would wait here for a reader. */
-    const int descriptor = c ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666) : -1;
+    /* Without O_NONBLOCK, a pipe or a terminal could wait here. */
+    const int descriptor = c ? open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666) : -1;
     *error = descriptor >= 0 ? take_over(c, descriptor) : errno;
     if (c && c->file) {
         c->generation = process_generation();
@@ -88,7 +98,9 @@ trace_file *claim_trace_file(text pattern, failure *why) {
     if (f)
         return f;
     const bool taken = error == EWOULDBLOCK;
-    const char *const cause = error == ENXIO ? "it is not a regular file" : strerror(error);
+    const char *const cause = error == ENXIO    ? "it is not a regular file"
+                              : error == EEXIST ? "it holds something other than a trace"
+                                                : strerror(error);
     failure_set(why, error == ENOMEM ? YOKE_E_MEMORY : YOKE_E_ARGUMENT, error,
                 "YOKE_TRACE names %s, which cannot be written (%s); %s", text_quote(text_of(path.string)).string,
                 taken ? "another process has it" : cause,

@@ -100,6 +100,29 @@ TEST(the_name_may_hold_the_host_and_the_process) {
     assert_jobs(path, 1, 1);
 }
 
+TEST(only_an_earlier_trace_is_replaced) {
+    static const char precious[] = "[1, 2, 3]";
+    char found[sizeof precious + 1] = "";
+    yoke_team *team;
+    traces_begin("a.json");
+    FILE *const file = fopen("a.json", "w+e");
+    assert_true(file && fputs(precious, file) >= 0 && fflush(file) == 0);
+    assert_refused(open_on_cpu(&team), YOKE_E_ARGUMENT, "other than a trace");
+    rewind(file);
+    assert_int_equal(fread(found, 1, sizeof precious, file), strlen(precious));
+    assert_string_equal(found, precious);
+    (void)fclose(file);
+
+    setenv("YOKE_TRACE", "b.json", true);
+    for (int run = 0; run < 2; run++) {
+        int status;
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(open_on_cpu(&team));
+        assert_true(waitpid(child, &status, 0) == child && status == 0);
+    }
+}
+
 TEST(a_name_that_cannot_be_written_is_refused_at_the_open) {
     const char *const refusals[][2] = {
         {"absent/a.json", "\"absent/a.json\", which cannot be written (No such file"},
@@ -185,6 +208,7 @@ int main(void) {
         CASE(a_program_that_exits_without_closing_has_a_whole_trace),
         CASE(a_second_process_gets_a_file_of_its_own_and_a_child_leaves_its_parents_alone),
         CASE(the_name_may_hold_the_host_and_the_process),
+        CASE(only_an_earlier_trace_is_replaced),
         CASE(a_name_that_cannot_be_written_is_refused_at_the_open),
         CASE(a_full_disk_ends_the_trace_and_not_the_work),
         CASE(a_limit_on_the_size_of_files_does_not_kill_the_program),
