@@ -72,11 +72,14 @@ bool location_find(yoke_team *team, region range, const char *name, location *fo
         return false;
     const bool on_gpu = seen.kind == MEMORY_DEVICE || seen.kind == MEMORY_MANAGED;
     device *const owner = on_gpu && team_has_gpus(team) ? device_on(team, seen.ordinal) : NULL;
-    if (seen.kind == MEMORY_DEVICE && !owner)
+    /* Where pages do not move on demand, only an untested link could reach those of another GPU. */
+    const bool is_stranded =
+        seen.kind == MEMORY_MANAGED && team_has_gpus(team) && !team->devices->processor->pages_on_demand;
+    if (!owner && (seen.kind == MEMORY_DEVICE || is_stranded))
         return FAIL(why, YOKE_E_ARGUMENT,
-                    "%s is device memory of GPU %d, which is not in this team; open a team that has it, or copy the "
-                    "data to the host first",
-                    name, seen.ordinal);
+                    "%s is %s GPU %d, which is not in this team; open a team that has it, or copy the data to the host "
+                    "first",
+                    name, is_stranded ? "managed memory that cannot leave" : "device memory of", seen.ordinal);
     if (on_gpu && span > seen.bytes_left)
         return refuse_overrun(name, span, seen.bytes_left, why);
 

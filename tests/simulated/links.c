@@ -243,6 +243,18 @@ TEST(managed_pages_that_cannot_move_are_sent_by_their_own_gpu) {
     free_managed(managed, 0);
 }
 
+TEST(managed_pages_that_cannot_move_are_refused_outside_the_team) {
+    sim_reset(2);
+    sim_wire("+d,d+");
+    sim_configure(0)->fixed_pages = sim_configure(1)->fixed_pages = true;
+    yoke_team *const team = fixture_team((yoke_options){.devices = "0"});
+    const CUdeviceptr managed = managed_on(1, 1);
+    void *const block = yoke_alloc(team, 0, BYTES);
+    assert_refused(yoke_copy(team, block, (void *)managed, BYTES), YOKE_E_ARGUMENT, "GPU 1, which is not in this team");
+    assert_refused(yoke_copy(team, (void *)managed, block, BYTES), YOKE_E_ARGUMENT, "managed memory that cannot leave");
+    free_managed(managed, 1);
+}
+
 static size_t traffic_between_gpus(int gpus) {
     size_t bytes = 0;
     for (int i = 0; i < gpus * gpus; i++)
@@ -304,6 +316,7 @@ int main(void) {
         CASE(managed_memory_avoids_links_that_are_off_or_outside_the_team),
         CASE(managed_memory_takes_proved_links),
         CASE(managed_pages_that_cannot_move_are_sent_by_their_own_gpu),
+        CASE(managed_pages_that_cannot_move_are_refused_outside_the_team),
         CASE(an_exchange_moves_exactly_the_halo_bytes_and_none_through_the_host),
         CASE(all_links_of_an_exchange_run_at_once),
     };
