@@ -197,7 +197,7 @@ static void list(listing *l, const char *file) {
         find_shared_links(l);
     hwloc_bitmap_free(l->nodes);
     if (file)
-        hwloc_topology_destroy(l->topology);
+        machine_destroy(l->topology);
 }
 
 yoke_status yoke_hardware_read(yoke_hardware **machine, const char *file) {

@@ -69,7 +69,7 @@ void survey_destroy(survey *s) {
     if (!s)
         return;
     if (s->from_file)
-        hwloc_topology_destroy(s->from_file);
+        machine_destroy(s->from_file);
     hwloc_bitmap_free(s->cpus);
     free(s);
 }

@@ -1,7 +1,6 @@
 #include "topology/file.h"
 
 #include "base/arithmetic.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "topology/locality.h"
 #include "topology/machine.h"
@@ -16,7 +15,7 @@
 #define MOST_BYTES (64 * MIB)
 #define REMEDY "write one with `lstopo FILE.xml` on the machine that it describes"
 
-enum { MOST_CPUS = 8192 /* as many as Linux can have */, DEEPEST_OBJECT = 200, SECONDS_TO_LOAD = 20 };
+enum { MOST_CPUS = 8192 /* as many as Linux can have */, DEEPEST_OBJECT = 200 };
 
 typedef struct contents {
     text_shown name;
@@ -106,17 +105,6 @@ static bool is_too_deep(const char *xml) {
     return depth > DEEPEST_OBJECT;
 }
 
-static void try_loading(const void *xml) {
-    (void)machine_from_xml(xml);
-}
-
-/* hwloc trusts its input, and many kinds of damage make it crash or abort. So a child process goes first. */
-static hwloc_topology_t load_with_care(const char *xml, failure *why) {
-    bool survived;
-    const bool tried = !is_too_deep(xml) && process_rehearse(try_loading, xml, SECONDS_TO_LOAD, &survived, why);
-    return tried && survived ? machine_from_xml(xml) : NULL;
-}
-
 /* hwloc says only that it failed. */
 static void explain_refusal(const contents *c, const char *xml, failure *why) {
     static const char versioned[] = "<topology version=\"";
@@ -143,7 +131,7 @@ static hwloc_topology_t parse(const contents *c, failure *why) {
     else if (!strstr(xml, "</topology>"))
         failure_set(why, YOKE_E_ARGUMENT, 0, "the topology file %s is cut short, with no </topology>; copy it again",
                     c->name.string);
-    else if (!(topology = load_with_care(xml, why)))
+    else if (!(topology = is_too_deep(xml) ? NULL : machine_from_untrusted_xml(xml, why)))
         explain_refusal(c, xml, why);
     return topology;
 }
@@ -175,7 +163,7 @@ hwloc_topology_t file_load_topology(const char *path, failure *why) {
     contents c = {text_quote(text_of(slash ? slash + 1 : path))};
     hwloc_topology_t topology = read_file(&c, path, why) && decode_utf16(&c, why) ? parse(&c, why) : NULL;
     if (topology && !check_limits(&c, topology, why)) {
-        hwloc_topology_destroy(topology);
+        machine_destroy(topology);
         topology = NULL;
     }
     free(c.bytes);

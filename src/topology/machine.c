@@ -1,13 +1,26 @@
 #include "topology/machine.h"
 
 #include "base/arithmetic.h"
+#include "base/process.h"
 
 #include <pthread.h>
 #include <string.h>
 
 static hwloc_topology_t cpus_only, with_devices;
 
-static hwloc_topology_t load(enum hwloc_type_filter_e devices, const char *xml) {
+/* hwloc and its XML parser have locks of their own, and a child that is forked while one is taken waits for ever. So
+ * loading, destroying and rehearsing take turns. */
+static pthread_mutex_t hwloc_turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void enter_child(void) {
+    pthread_mutex_init(&hwloc_turn, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, enter_child);
+}
+
+static hwloc_topology_t load_in_turn(enum hwloc_type_filter_e devices, const char *xml) {
     /* These plug-ins start vendors' drivers, which the program may not want and a fork would not survive. */
     static const char *const unwanted[] = {"cuda", "nvml", "opencl", "gl", "rsmi", "levelzero"};
     hwloc_topology_t topology;
@@ -23,6 +36,13 @@ static hwloc_topology_t load(enum hwloc_type_filter_e devices, const char *xml) 
         return topology;
     hwloc_topology_destroy(topology);
     return NULL;
+}
+
+static hwloc_topology_t load(enum hwloc_type_filter_e devices, const char *xml) {
+    pthread_mutex_lock(&hwloc_turn);
+    hwloc_topology_t const topology = load_in_turn(devices, xml);
+    pthread_mutex_unlock(&hwloc_turn);
+    return topology;
 }
 
 static void load_cpus_only(void) {
@@ -61,6 +81,25 @@ hwloc_topology_t machine_for_locality(failure *why) {
 
 hwloc_topology_t machine_from_xml(const char *xml) {
     return load(HWLOC_TYPE_FILTER_KEEP_IMPORTANT, xml);
+}
+
+static void try_loading(const void *xml) {
+    (void)machine_from_xml(xml);
+}
+
+hwloc_topology_t machine_from_untrusted_xml(const char *xml, failure *why) {
+    enum { SECONDS_TO_LOAD = 20 };
+    bool survived;
+    pthread_mutex_lock(&hwloc_turn);
+    const bool tried = process_rehearse(try_loading, xml, SECONDS_TO_LOAD, &survived, why);
+    pthread_mutex_unlock(&hwloc_turn);
+    return tried && survived ? machine_from_xml(xml) : NULL;
+}
+
+void machine_destroy(hwloc_topology_t topology) {
+    pthread_mutex_lock(&hwloc_turn);
+    hwloc_topology_destroy(topology);
+    pthread_mutex_unlock(&hwloc_turn);
 }
 
 /* The union over the process's threads, since OpenMP may have bound the caller to one core. */

@@ -15,6 +15,11 @@ hwloc_topology_t machine_for_locality(failure *why);
 
 /* Some other machine, which the caller destroys. NULL if hwloc refuses the text. */
 hwloc_topology_t machine_from_xml(const char *xml);
+void machine_destroy(hwloc_topology_t topology);
+
+/* hwloc trusts its input, and many kinds of damage make it crash or abort. So here a child process goes first. `why` is
+ * set only if there could be no child. */
+hwloc_topology_t machine_from_untrusted_xml(const char *xml, failure *why);
 
 /* The CPUs that this process may run on now. */
 void machine_read_affinity(hwloc_topology_t topology, hwloc_cpuset_t cpus);

@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include <glob.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -231,6 +232,30 @@ TEST_IN_CHILD(workers_copy_threads_and_ranks_agree_on_what_is_near) {
     assert_threads_on("", 1);
 }
 
+/* Returns NULL if every reading succeeded. */
+static void *read_repeatedly(void *path) {
+    for (int i = 0; i < 12; i++) {
+        yoke_hardware *machine;
+        if (yoke_hardware_read(&machine, path) != YOKE_OK)
+            return path;
+        yoke_hardware_free(machine);
+    }
+    return NULL;
+}
+
+/* Each reading forks, and must not do that while another thread has one of hwloc's locks. */
+TEST_IN_CHILD(several_threads_may_read_a_topology_file_at_once) {
+    char *const path = (char *)(uintptr_t)be_on(&crossed);
+    pthread_t threads[6];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, read_repeatedly, path), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *refused;
+        pthread_join(threads[i], &refused);
+        assert_null(refused);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_first_gpu_becomes_current_and_no_other_gets_a_context),
@@ -244,6 +269,7 @@ int main(void) {
         CASE(bad_arguments_are_refused),
         CASE(describing_and_applying_create_no_context),
         CASE(workers_copy_threads_and_ranks_agree_on_what_is_near),
+        CASE(several_threads_may_read_a_topology_file_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
