@@ -49,10 +49,6 @@ static inline bool find_hull(region *hull, const blas_arguments *given, int oper
     return hull->width <= UINTPTR_MAX - hull->start;
 }
 
-static bool are_apart(region a, region b) {
-    return a.start + a.width <= b.start || b.start + b.width <= a.start;
-}
-
 static bool has_real_part(const void *scalar, blas_type type) {
     return scalar && (blas_is_double(type) ? *(const double *)scalar != 0 : *(const float *)scalar != 0);
 }
@@ -66,7 +62,7 @@ bool express_gemm(yoke_team *team, const blas_arguments *given) {
         !is_within(given->trans[BLAS_B], YOKE_NO_TRANS, YOKE_CONJ_TRANS) || !has_real_part(given->alpha, given->type) ||
         !given->beta || !find_hull(&hulls[BLAS_A], given, BLAS_A, m, k) ||
         !find_hull(&hulls[BLAS_B], given, BLAS_B, k, n) || !find_hull(&hulls[BLAS_C], given, BLAS_C, m, n) ||
-        !are_apart(hulls[BLAS_C], hulls[BLAS_A]) || !are_apart(hulls[BLAS_C], hulls[BLAS_B]))
+        region_overlaps(hulls[BLAS_C], hulls[BLAS_A]) || region_overlaps(hulls[BLAS_C], hulls[BLAS_B]))
         return false;
     const cpu_blas *const library = admit(team, (double)(m * n * k * (blas_is_complex(given->type) ? 8 : 2)), hulls);
     if (!library)
@@ -74,9 +70,10 @@ bool express_gemm(yoke_team *team, const blas_arguments *given) {
     /* In row-major order, it is the product of the transposes the other way round. */
     const int left = given->layout == YOKE_ROW_MAJOR, right = !left;
     const fortran_int sizes[] = {m, n, k}, steps[] = {given->ld[BLAS_A], given->ld[BLAS_B], given->ld[BLAS_C]};
-    ((gemm_fn *)library->routines[BLAS_GEMM][given->type])(
-        &"NTC"[given->trans[left] - YOKE_NO_TRANS], &"NTC"[given->trans[right] - YOKE_NO_TRANS], &sizes[left],
-        &sizes[right], &sizes[BLAS_K], given -> alpha, given -> data[left], &steps[left], given -> data[right],
-        &steps[right], given -> beta, (void *)(uintptr_t)given -> data[BLAS_C], &steps[BLAS_C], 1, 1);
+    const char letters[] = {"NTC"[given->trans[BLAS_A] - YOKE_NO_TRANS], "NTC"[given->trans[BLAS_B] - YOKE_NO_TRANS]};
+    gemm_fn *const gemm = (gemm_fn *)library->routines[BLAS_GEMM][given->type];
+    gemm(&letters[left], &letters[right], &sizes[left], &sizes[right], &sizes[BLAS_K], given->alpha, given->data[left],
+         &steps[left], given->data[right], &steps[right], given->beta, (void *)(uintptr_t)given->data[BLAS_C],
+         &steps[BLAS_C], 1, 1);
     return true;
 }
