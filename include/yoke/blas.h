@@ -7,7 +7,7 @@
  *  - The padding between columns is never written, and nothing past an operand's last element is read.
  *  - The triangle that BLAS does not reference is never used or written. A unit diagonal is not used.
  *  - Arithmetic has the type's full precision, never TF32. With YOKE_REPRODUCIBLE, a call gives the same bits on every
- *    run of one team.
+ *    run of one team, whatever its links. Holding an input, or moving C to a GPU, may change how it is split.
  *
  * An operand may be pageable, pinned, managed or on one of the team's GPUs, and far larger than device memory. An
  * input inside a yoke_hold stays on the GPUs. An output must share no byte with any other operand; sub-matrices that

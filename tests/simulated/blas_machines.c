@@ -50,6 +50,26 @@ TEST(results_are_right_whatever_the_links) {
     }
 }
 
+/* The sizes make the parts unequal, and thirds make the order of a sum show. */
+TEST(a_reproducible_product_has_the_same_bits_whatever_the_links) {
+    static const char *const machines[] = {"----,----,----,----", "++++,-+++,--++,---+", ""};
+    const problem given = problem_filled(problem_plain(GEMM, TYPE_S, 151, 163, 170));
+    for (size_t i = 0; i < span_of(&given, A) / sizeof(float); i++)
+        ((float *)(void *)given.data[A])[i] /= 3;
+    problem results[COUNT_OF(machines)];
+    setenv("YOKE_BLAS_MIN_FLOPS", "0", 1);
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        sim_reset(GPUS);
+        sim_wire(machines[i]);
+        results[i] = problem_copy(&given);
+        yoke_team *const team = fixture_team((yoke_options){.device_memory = 96 * KIB, .flags = YOKE_REPRODUCIBLE});
+        assert_ok(problem_call(team, &results[i]));
+        assert_int_equal(traffic_between_gpus() > span_of(&given, A), i > 0);
+        assert_memory_equal(results[i].data[C], results[0].data[C], span_of(&given, C));
+        fixture_close_teams();
+    }
+}
+
 TEST(results_are_right_on_gpus_of_unequal_memory) {
     static const size_t memories[][GPUS] = {{GIB, 200 * KIB, 4 * MIB, 64 * KIB}, {128, GIB, 128, 1 * MIB}};
     for (size_t i = 0; i < COUNT_OF(memories); i++) {
@@ -135,6 +155,7 @@ TEST(the_members_of_a_gpu_that_is_held_back_go_to_the_others) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(results_are_right_whatever_the_links),
+        CASE(a_reproducible_product_has_the_same_bits_whatever_the_links),
         CASE(results_are_right_on_gpus_of_unequal_memory),
         CASE(memory_stays_within_the_cap),
         CASE(a_team_with_no_room_refuses_before_it_writes),
