@@ -53,6 +53,14 @@ static bool has_real_part(const void *scalar, blas_type type) {
     return scalar && (blas_is_double(type) ? *(const double *)scalar != 0 : *(const float *)scalar != 0);
 }
 
+/* The library may read a scalar after it has begun to write, so those count as inputs. */
+static inline bool writes_an_input(const blas_arguments *given, const region hulls[BLAS_OPERANDS]) {
+    const size_t element = blas_element_bytes(given->type);
+    return region_overlaps(hulls[BLAS_C], hulls[BLAS_A]) || region_overlaps(hulls[BLAS_C], hulls[BLAS_B]) ||
+           region_overlaps(hulls[BLAS_C], region_of(given->alpha, element)) ||
+           region_overlaps(hulls[BLAS_C], region_of(given->beta, element));
+}
+
 bool express_gemm(yoke_team *team, const blas_arguments *given) {
     const int64_t m = given->m, n = given->n, k = given->k;
     region hulls[BLAS_OPERANDS];
@@ -62,7 +70,7 @@ bool express_gemm(yoke_team *team, const blas_arguments *given) {
         !is_within(given->trans[BLAS_B], YOKE_NO_TRANS, YOKE_CONJ_TRANS) || !has_real_part(given->alpha, given->type) ||
         !given->beta || !find_hull(&hulls[BLAS_A], given, BLAS_A, m, k) ||
         !find_hull(&hulls[BLAS_B], given, BLAS_B, k, n) || !find_hull(&hulls[BLAS_C], given, BLAS_C, m, n) ||
-        region_overlaps(hulls[BLAS_C], hulls[BLAS_A]) || region_overlaps(hulls[BLAS_C], hulls[BLAS_B]))
+        writes_an_input(given, hulls))
         return false;
     const cpu_blas *const library = admit(team, (double)(m * n * k * (blas_is_complex(given->type) ? 8 : 2)), hulls);
     if (!library)

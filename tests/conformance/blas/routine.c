@@ -69,6 +69,24 @@ TEST(every_variant_of_a_tiny_product_is_right_by_default) {
         }
 }
 
+/* A team's first call loads the CPU's library, and later ones take a shorter way to it. */
+TEST(a_scalar_may_be_an_element_of_the_output) {
+    enum { SIDE = 40 };
+    yoke_team *const team = team_with_threshold((yoke_options){0}, "");
+    problem given = problem_plain(GEMM, TYPE_Z, SIDE, SIDE, SIDE);
+    given.beta = 1;
+    given = problem_filled(given);
+    const number *const first = (const void *)given.data[C];
+    given.alpha = given.beta = *first;
+    for (int call = 0; call < 3; call++) {
+        void *const c = problem_copy(&given).data[C];
+        assert_ok(yoke_zgemm(team, YOKE_COL_MAJOR, YOKE_NO_TRANS, YOKE_NO_TRANS, SIDE, SIDE, SIDE,
+                             call == 1 ? first : c, given.data[A], SIDE, given.data[B], SIDE, call == 2 ? first : c, c,
+                             SIDE));
+        assert_result(&given, c);
+    }
+}
+
 TEST(a_malformed_threshold_is_named) {
     yoke_team *team;
     setenv("YOKE_BLAS_MIN_FLOPS", "many", 1);
@@ -100,6 +118,7 @@ int routine_group(void) {
         CASE(devices_may_have_unequal_room),
         CASE(the_threshold_never_changes_a_result),
         CASE(every_variant_of_a_tiny_product_is_right_by_default),
+        CASE(a_scalar_may_be_an_element_of_the_output),
         CASE(a_malformed_threshold_is_named),
         CASE(large_problems_take_several_panels),
     };
