@@ -53,12 +53,17 @@ static bool has_real_part(const void *scalar, blas_type type) {
     return scalar && (blas_is_double(type) ? *(const double *)scalar != 0 : *(const float *)scalar != 0);
 }
 
+/* For single rows. region_overlaps would add half again to the cost of this path. */
+static bool meet(region a, region b) {
+    return a.start < b.start + b.width && b.start < a.start + a.width;
+}
+
 /* The library may read a scalar after it has begun to write, so those count as inputs. */
 static inline bool writes_an_input(const blas_arguments *given, const region hulls[BLAS_OPERANDS]) {
     const size_t element = blas_element_bytes(given->type);
-    return region_overlaps(hulls[BLAS_C], hulls[BLAS_A]) || region_overlaps(hulls[BLAS_C], hulls[BLAS_B]) ||
-           region_overlaps(hulls[BLAS_C], region_of(given->alpha, element)) ||
-           region_overlaps(hulls[BLAS_C], region_of(given->beta, element));
+    const region c = hulls[BLAS_C];
+    return meet(c, hulls[BLAS_A]) || meet(c, hulls[BLAS_B]) || meet(c, region_of(given->alpha, element)) ||
+           meet(c, region_of(given->beta, element));
 }
 
 bool express_gemm(yoke_team *team, const blas_arguments *given) {
