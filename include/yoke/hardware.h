@@ -33,7 +33,8 @@ typedef struct yoke_hardware {
 } yoke_hardware;
 
 /* Lists the machine, its sockets and NUMA nodes, its NVIDIA GPUs, and the bridges that lead to them. `file` is the path
- * of hwloc's XML, or NULL for this machine. It creates no CUDA context. *machine is NULL after a failure. */
+ * of hwloc's XML, or NULL for this machine. It creates no CUDA context. *machine is NULL after a failure.
+ * A damaged file can crash hwloc, so a forked child reads it first. */
 YOKE_API yoke_status yoke_hardware_read(yoke_hardware **machine, const char *file);
 
 /* Frees the whole list. NULL is ignored. */

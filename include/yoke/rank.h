@@ -37,7 +37,8 @@ typedef struct yoke_placement {
 } yoke_placement;
 
 /* The placement of `local_size` ranks, as a list; nothing is bound. `file` is the path of hwloc's XML for some whole
- * machine, or NULL for what this process may use of this one. *first is NULL after a failure. */
+ * machine, or NULL for what this process may use of this one. *first is NULL after a failure.
+ * A damaged file can crash hwloc, so a forked child reads it first. */
 YOKE_API yoke_status yoke_placement_plan(yoke_placement **first, const char *file, int32_t local_size);
 
 enum {

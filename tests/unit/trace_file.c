@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static off_t disk_bytes = INT32_MAX;
@@ -45,7 +45,8 @@ static void assert_jobs(const char *path, size_t teams, size_t jobs) {
 TEST(teams_share_a_file_by_any_name_and_the_setting_is_read_at_each_open) {
     traces_begin("a.json");
     FILE *const old = fopen("a.json", "we");
-    assert_true(old && fprintf(old, "%100000s", "an earlier run") > 0 && fclose(old) == 0);
+    assert_true(old && fprintf(old, "[{\"ph\":\"M\",\"name\":\"yoke.trace\"%100000s", "an earlier run") > 0 &&
+                fclose(old) == 0);
     yoke_team *const first = new_team();
     setenv("YOKE_TRACE", " ./a.json ", true);
     assert_true(run_jobs(new_team(), 2) && run_jobs(first, 3));
