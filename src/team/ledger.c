@@ -11,7 +11,9 @@ enum { MOST_IDLE_BLOCKS = 64 };
 
 /* The process lock guards this list and every account on it. */
 static LIST_HEAD(, account) accounts;
-static atomic_bool lent_host_memory;
+
+/* Every block of host memory that the program may have had lies within these: one for the CPU, and one for the GPUs. */
+static struct hull { atomic_uintptr_t start, end; } lent[2] = {{UINTPTR_MAX}, {UINTPTR_MAX}};
 
 static size_t most_idle_bytes(const processor *p) {
     return processor_is_gpu(p) ? size_min(p->memory_total / 8, 10 * GIB) : 64 * MIB;
@@ -200,6 +202,15 @@ static char *allocate(processor *p, const block *wanted, failure *why) {
     }
 }
 
+static void note_if_lent(const block *b) {
+    const bool on_gpu = processor_is_gpu(b->account->processor);
+    struct hull *const h = &lent[on_gpu];
+    if (b->kind == MEMORY_PINNED ? b->use == BLOCK_USER : !on_gpu) {
+        h->start = size_min(h->start, (uintptr_t)b->data);
+        h->end = size_max(h->end, (uintptr_t)b->data + b->capacity);
+    }
+}
+
 static block *create(account *a, const block *wanted, failure *why) {
     block *const b = failure_calloc(1, sizeof *b, why);
     if (!b)
@@ -209,6 +220,7 @@ static block *create(account *a, const block *wanted, failure *why) {
     if (b->data) {
         process_lock();
         const bool recorded = tsearch(b, &a->tree, compare_blocks) != NULL;
+        note_if_lent(b);
         process_unlock();
         if (recorded)
             return b;
@@ -229,8 +241,6 @@ block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, fa
         failure_set(why, YOKE_E_ARGUMENT, 0, "a size of %zu bytes overflows; check how it was computed", bytes);
         return NULL;
     }
-    if (kind == MEMORY_PINNED ? use == BLOCK_USER : !processor_is_gpu(a->processor))
-        lent_host_memory = true;
     block *b = kind == MEMORY_DEVICE ? reuse(a, &wanted) : NULL;
     const size_t cost = charge_of(kind, wanted.capacity);
     if (b || !charge(a, cost, why))
@@ -304,8 +314,10 @@ block *ledger_reclaim(account *a, const void *address) {
     return b;
 }
 
-bool ledger_may_lend_host_memory(void) {
-    return lent_host_memory;
+region ledger_lent_on_host(const processor *p) {
+    const struct hull *const h = &lent[processor_is_gpu(p)];
+    const uintptr_t start = h->start;
+    return region_of((const void *)start, size_subtract(h->end, start));
 }
 
 bool ledger_find(const processor *p, const void *address, block *found) {

@@ -8,6 +8,7 @@
 #define YOKE_TEAM_LEDGER_H
 
 #include "backend/backend.h"
+#include "base/region.h"
 
 #include <sys/queue.h>
 
@@ -69,8 +70,8 @@ bool ledger_was_evicted(block *const *keeper); /* parked or not */
 /* Takes over the user's block that starts at an address, so that two threads cannot both free it. NULL if none does. */
 block *ledger_reclaim(account *a, const void *address);
 
-/* Whether the host could have a block of the program's, live or freed. It takes no lock. */
-bool ledger_may_lend_host_memory(void);
+/* Where on the host the program could have a block of a processor's, live or freed. It takes no lock. */
+region ledger_lent_on_host(const processor *p);
 
 /* Copies out the record of the block that holds an address, among all accounts on a processor. */
 bool ledger_find(const processor *p, const void *address, block *found);

@@ -50,11 +50,11 @@ static bool driver_says_host(region range) {
 }
 
 bool location_are_on_host(const yoke_team *team, const region *ranges, size_t count) {
-    const bool may_be_ours = ledger_may_lend_host_memory();
-    const region heap = process_heap();
+    const region lent = ledger_lent_on_host(team->devices->processor), heap = process_heap();
     block ours;
     for (const region *r = ranges; r < ranges + count; r++)
-        if ((may_be_ours && ledger_find(team->devices->processor, (const void *)r->start, &ours)) ||
+        if ((r->start - lent.start < lent.width &&
+             ledger_find(team->devices->processor, (const void *)r->start, &ours)) ||
             (r->start - heap.start >= heap.width && !driver_says_host(*r)))
             return false;
     return true;

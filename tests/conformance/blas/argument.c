@@ -125,10 +125,12 @@ TEST(an_output_that_overlaps_an_input_or_a_hold_is_refused) {
 }
 
 TEST(an_operand_that_outruns_its_allocation_is_refused) {
-    yoke_team *const team = planning_team(0);
+    yoke_team *const team = warm_team();
     const problem good = sound(problem_plain(GEMM, TYPE_S, 0, 0, 0));
-    for (int which = 0; which < OPERANDS; which++)
+    for (int which = 0; which < OPERANDS; which++) {
         assert_spoilt_by(bad.data[which] = yoke_alloc(team, 0, span_of(&good, which) - 1), "allocation ends");
+        assert_spoilt_by(bad.data[which] = yoke_alloc_pinned(team, span_of(&good, which) - 1), "allocation ends");
+    }
 }
 
 typedef struct small_batch {
