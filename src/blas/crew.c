@@ -31,12 +31,13 @@ bool crew_gather(crew *c, workshop *w, size_t bytes, failure *why) {
     yoke_team *const team = w->attachment.team;
     if (!(c->hands = failure_calloc((size_t)team->device_count, sizeof *c->hands, why)))
         return false;
+    const size_t share = size_divide_up(bytes, (size_t)team->device_count);
     failure shortage = {0};
     for (device *d = team->devices; d < team->devices + team->device_count; d++) {
         hand *const h = &c->hands[c->count];
         failure cause = {0};
         *h = (hand){.crew = c, .engine = workshop_engine(w, d, &cause)};
-        if (h->engine && engine_budget(h->engine, sharers_of(team, d), &h->budget, &cause))
+        if (h->engine && engine_budget(h->engine, sharers_of(team, d), share, &h->budget, &cause))
             c->count++;
         else if (cause.status != YOKE_E_MEMORY || (team->flags & YOKE_REPRODUCIBLE))
             return failure_merge(why, &cause);

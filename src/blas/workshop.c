@@ -78,12 +78,25 @@ bool engine_open_trays(engine *e, trays *t, failure *why) {
     return true;
 }
 
-bool engine_budget(const engine *e, size_t sharers, size_t *bytes, failure *why) {
+/* Asking the driver takes 100 microseconds. Its last answer serves for a call that is far within that, and whose memory
+ * the ledger still has from an earlier one. */
+static bool find_affordable(engine *e, size_t sharers, size_t share, size_t *bytes, failure *why) {
+    const account *const a = &e->device->account;
+    const bool is_at_hand = share <= e->affordable / 4 && share <= ledger_spare_bytes(a->processor) / sharers;
+    if (!is_at_hand && !ledger_affordable(a, sharers, &e->affordable, why)) {
+        e->affordable = 0;
+        return false;
+    }
+    *bytes = size_min(e->affordable, ledger_room(a));
+    return true;
+}
+
+bool engine_budget(engine *e, size_t sharers, size_t share, size_t *bytes, failure *why) {
     const account *const a = &e->device->account;
     /* A reproducible plan may depend on the cap, but not on the memory that happens to be free. */
     if (e->team->flags & YOKE_REPRODUCIBLE) {
         *bytes = size_min(a->cap / 2, a->processor->memory_total / 4 / sharers);
-    } else if (!ledger_affordable(a, sharers, bytes, why)) {
+    } else if (!find_affordable(e, sharers, share, bytes, why)) {
         return false;
     }
     /* The CPU has the matrices at hand, and gains nothing from large copies of them. */

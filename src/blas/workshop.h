@@ -20,6 +20,7 @@ typedef struct engine {
     struct queue_entry *window;
     block *tray_memory;
     location tray_home;
+    size_t affordable; /* when the driver was last asked */
 } engine;
 
 typedef struct workshop {
@@ -36,7 +37,8 @@ engine *workshop_engine(workshop *w, device *d, failure *why);
 
 bool engine_open_trays(engine *e, trays *t, failure *why);
 
-/* The device memory that an operation may plan with, when it will use `sharers` devices on this one's processor. */
-bool engine_budget(const engine *e, size_t sharers, size_t *bytes, failure *why);
+/* The device memory that an operation may plan with, when it will use `sharers` devices on this one's processor, and
+ * this one's even share of its operands is `share` bytes. */
+bool engine_budget(engine *e, size_t sharers, size_t share, size_t *bytes, failure *why);
 
 #endif

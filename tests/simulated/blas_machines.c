@@ -116,6 +116,22 @@ TEST(a_held_matrix_gives_up_its_room_when_a_call_has_no_other) {
     assert_solves(team, &p);
 }
 
+TEST(a_repeated_call_does_not_ask_for_the_free_memory_and_survives_its_loss) {
+    const problem p = problem_filled(problem_plain(GEMM, TYPE_D, 100, 100, 100));
+    const problem tall = problem_filled(problem_plain(GEMM, TYPE_D, 3000, 4, 4));
+    const problem large = problem_filled(problem_plain(GEMM, TYPE_D, 200, 200, 100));
+    sim_reset(1);
+    yoke_team *const team = planning_team(0);
+    assert_solves(team, &p);
+    const size_t questions = sim_calls("cuMemGetInfo");
+    assert_solves(team, &p);
+    assert_int_equal(sim_calls("cuMemGetInfo"), questions);
+    sim_configure(0)->memory = sim_usage_of(0).device_bytes;
+    assert_solves(team, &tall);
+    assert_solves(team, &large);
+    assert_true(sim_calls("cuMemGetInfo") > questions);
+}
+
 enum { MEMBERS = 96 };
 
 typedef struct batch {
@@ -160,6 +176,7 @@ int main(void) {
         CASE(memory_stays_within_the_cap),
         CASE(a_team_with_no_room_refuses_before_it_writes),
         CASE(a_held_matrix_gives_up_its_room_when_a_call_has_no_other),
+        CASE(a_repeated_call_does_not_ask_for_the_free_memory_and_survives_its_loss),
         CASE(the_members_of_a_gpu_that_is_held_back_go_to_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
