@@ -77,7 +77,9 @@ yoke_status yoke_enter(yoke_team *team, int32_t index, const yoke_place **place)
 static void leave(seat *s, failure *why) {
     station *const at = &s->station;
     processor *const p = at->device->processor;
-    if (p->backend->check(p, why) && !device_drain(at->device, at->place.stream, why))
+    /* A GPU that is disabled may still be running. */
+    const bool is_usable = p->backend->check(p, why);
+    if (!device_drain(at->device, at->place.stream, why) && is_usable)
         failure_taint(why);
     station_end_callback(at);
     station_release_scratch(at);
