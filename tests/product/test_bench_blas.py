@@ -136,6 +136,13 @@ class OnSimulatedGpus(ProductTest):
         self.assert_judged(rows["yoke-pageable"], [floor], {"at_most": 1.6})
         self.assertRegex(sections["peers"]["yoke-pinned-long"]["ratio"]["reference"], "cublasxt-.*-pinned-long")
 
+    def test_the_other_products_are_over_the_same_floor(self):
+        for rows in self.rows("gemm", "--only", "float,complex,beta,odd").values():
+            floor = max("resident", "transfers", key=lambda name: rows[name]["value"])
+            for memory in "pinned", "pageable":
+                ratio = rows[f"yoke-{memory}"]["ratio"]
+                self.assertEqual((ratio["reference"], ratio["of"], ratio["floor"]), (floor, "time", True))
+
     def test_a_held_gemv_is_judged_against_resident(self):
         for rows in self.rows("gemv", "--only", "plain,transposed").values():
             for memory in "pinned", "pageable":

@@ -69,10 +69,8 @@ static report_target target_of(const contest *c, const rounds_case *yoke) {
     if (c->rules.goal == GOAL_TIMES_CUBLASXT)
         return (report_target){best ? best->name : NULL, best ? must : 0, .share = true};
     const bool link_bound = c->transfers && c->transfers->seconds > c->resident->seconds;
-    /* Where C must come in too, the link is the limit, and no case times those copies. */
-    const bool is_floor = !c->rules.peers && !c->stage.task.adds;
     return (report_target){(link_bound ? c->transfers : c->resident)->name, must,
-                           .share = c->rules.goal == GOAL_SHARE_OF_RESIDENT, .floor = is_floor};
+                           .share = c->rules.goal == GOAL_SHARE_OF_RESIDENT, .floor = !c->rules.peers};
 }
 
 static bool measure_from(contest *c, rounds_case *first) {

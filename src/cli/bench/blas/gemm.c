@@ -51,7 +51,7 @@ static bool measure_complex(bench *b) {
 static bool measure_beta(bench *b) {
     task p = square(b, 2, TASK_DOUBLE);
     p.adds = true;
-    return contest_run(b, p, (contest_rules){GOAL_SHARE_OF_RESIDENT});
+    return contest_run(b, p, no_targets);
 }
 
 static bool measure_odd(bench *b) {
@@ -73,8 +73,8 @@ static const bench_section sections[] = {
     {"eighth", "The same at an eighth of the side", measure_eighth, NEEDS_KERNELS, 1, 1.5},
     {"float", "SGEMM at half the side, over the floor", measure_float, NEEDS_KERNELS, 1, 1.5},
     {"complex", "ZGEMM at half the side, likewise", measure_complex, NEEDS_KERNELS, 2, 4},
-    {"beta", "DGEMM with beta = 1 at half the side, as a share of resident cuBLAS", measure_beta, NEEDS_KERNELS, 1, 2},
-    {"odd", "DGEMM with three odd sizes near half the side, over the floor", measure_odd, NEEDS_KERNELS, 1, 2},
+    {"beta", "DGEMM with beta = 1 at half the side, likewise", measure_beta, NEEDS_KERNELS, 1, 2},
+    {"odd", "DGEMM with three odd sizes near half the side, likewise", measure_odd, NEEDS_KERNELS, 1, 2},
     {"deep", "DGEMM of 256 x 256 x 2,000,000 at the default size, over the floor", measure_deep, NEEDS_KERNELS, 4, 7},
     {"rule-small", "Sides 16 to 96: the default over the faster of CPU and team", rule_measure_small, NEEDS_KERNELS, 0,
      2},

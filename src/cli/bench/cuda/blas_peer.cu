@@ -15,7 +15,8 @@ struct blas_peer {
     const int32_t *ordinals;
     size_t gpus;
     const task *host;
-    task device; /* its count is the slots */
+    task device;   /* its count is the slots */
+    char *addends; /* where `exchange` sends the C that a task adds to, since the slots' own C is on its way out */
     cublasHandle_t handle;
     cudaStream_t in, out;
     tiler tilers[BLAS_PEER_MOST_BLOCKS];
@@ -83,6 +84,12 @@ static cudaError_t queue_inputs(const blas_peer *peer, const task &from) {
     return cudaMemcpyAsync(peer->device.b, from.b, from.count * task_b_bytes(&from), cudaMemcpyHostToDevice, peer->in);
 }
 
+static cudaError_t queue_addends(const blas_peer *peer, char *to, const task &from) {
+    if (!from.adds)
+        return cudaSuccess;
+    return cudaMemcpyAsync(to, from.c, from.count * task_c_bytes(&from), cudaMemcpyHostToDevice, peer->in);
+}
+
 static cudaError_t queue_outputs(const blas_peer *peer, const task &to, cudaStream_t stream) {
     return cudaMemcpyAsync(to.c, peer->device.c, to.count * task_c_bytes(&to), cudaMemcpyDeviceToHost, stream);
 }
@@ -112,6 +119,8 @@ static const char *open_peer(blas_peer **opened, const int32_t *ordinals, size_t
     TRY(cudaMalloc(&peer->device.a, slots * task_a_bytes(p)));
     TRY(cudaMalloc(&peer->device.b, slots * task_b_bytes(p)));
     TRY(cudaMalloc(&peer->device.c, slots * task_c_bytes(p)));
+    if (p->adds)
+        TRY(cudaMalloc(&peer->addends, slots * task_c_bytes(p)));
     TRY(cudaStreamCreateWithFlags(&peer->in, cudaStreamNonBlocking));
     TRY(cudaStreamCreateWithFlags(&peer->out, cudaStreamNonBlocking));
     TRY(cublasCreate(&peer->handle));
@@ -137,6 +146,7 @@ static void close_peer(blas_peer *peer) {
     cudaFree(peer->device.a);
     cudaFree(peer->device.b);
     cudaFree(peer->device.c);
+    cudaFree(peer->addends);
     free(peer);
 }
 
@@ -162,6 +172,7 @@ static const char *exchange(blas_peer *peer) {
     for (size_t end = peer->host->count; end > 0; end -= peer->device.count) {
         const task part = members_of(*peer->host, end - peer->device.count, peer->device.count);
         TRY(queue_inputs(peer, part));
+        TRY(queue_addends(peer, peer->addends, part));
         TRY(queue_outputs(peer, part, peer->out));
     }
     TRY(cudaStreamSynchronize(peer->out));
@@ -172,6 +183,7 @@ static const char *copy_run_copy(blas_peer *peer) {
     for (size_t i = peer->host->count; i-- > 0;) {
         const task member = members_of(*peer->host, i, 1);
         TRY(queue_inputs(peer, member));
+        TRY(queue_addends(peer, peer->device.c, member));
         TRY(launch(peer->handle, members_of(peer->device, 0, 1)));
         TRY(queue_outputs(peer, member, peer->in));
         TRY(cudaStreamSynchronize(peer->in));

@@ -23,8 +23,7 @@ typedef struct cublas_module {
     const char *(*unpin)(void *memory);
 
     /* Puts the inputs of the first `slots` members on the first GPU. That number divides the task's count. The task
-     * must outlast the peer, and its matrices may move. Close the
-     * peer after a failure too; NULL is ignored. */
+     * must outlast the peer, and its matrices may move. Close the peer after a failure too; NULL is ignored. */
     const char *(*open)(blas_peer **peer, const int32_t *ordinals, size_t gpus, const task *p, size_t slots);
     void (*close)(blas_peer *peer);
 
@@ -33,7 +32,8 @@ typedef struct cublas_module {
     const char *(*compute)(blas_peer *peer);
     const char *(*fetch_outputs)(blas_peer *peer);
 
-    /* Copies every input in while it copies every output out, from the slots that `compute` filled. */
+    /* Copies every input in, and C too if the task adds to it, while it copies every output out, from the slots that
+     * `compute` filled. */
     const char *(*exchange)(blas_peer *peer);
 
     const char *(*copy_run_copy)(blas_peer *peer);
