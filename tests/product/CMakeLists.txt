@@ -13,7 +13,7 @@ if(YOKE_HAS_CUDA)
   find_package(OpenMP REQUIRED COMPONENTS C CXX)
   add_executable(bench-sim simulated_module.c simulated_cublas_module.c
     "$<FILTER:$<TARGET_OBJECTS:yoke_bench>,EXCLUDE,/loader\\.c>")
-  target_link_libraries(bench-sim PRIVATE $<TARGET_PROPERTY:yoke_bench,LINK_LIBRARIES>)
+  target_link_libraries(bench-sim PRIVATE $<TARGET_PROPERTY:yoke_bench,LINK_LIBRARIES> sim_cub)
   set_target_properties(bench-sim PROPERTIES LINKER_LANGUAGE CXX)
   yoke_use_simulator(bench-sim)
 

@@ -1,8 +1,13 @@
-/* Stands in for the benchmarks' GPU code, which the simulator cannot run, so that `bench copy` can be tested on it.
- * yoke's side of every case is the real one. The hand-written side is only some way to move the same bytes. */
+/* Stands in for the benchmarks' GPU code, which the simulator cannot run, so that they can be tested on it.
+ * yoke's side of every case is the real one. The hand-written side is only some way to get the same results. */
+#include "base/arithmetic.h"
+#include "cli/bench/jacobi/sweep.h"
 #include "cli/bench/loader.h"
 #include "cli/bench/map/gaussian.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <yoke/job.h>
 #include <yoke/memory.h>
 
 struct map_peer {
@@ -29,6 +34,18 @@ static void close_peer(map_peer *peer) {
     yoke_close(peer->team);
 }
 
+static const char *scrub(map_peer *peer) {
+    (void)peer;
+    return NULL;
+}
+
+static const char *run(map_peer *peer, const gaussian *shape, const float *x, float *y, size_t chunks) {
+    (void)chunks;
+    for (size_t i = 0; i < peer->bytes / sizeof *x; i++)
+        y[i] = gaussian_average(x[i], shape);
+    return NULL;
+}
+
 static const char *load(map_peer *peer, const float *x) {
     return error_of(yoke_copy(peer->team, peer->block, x, peer->bytes));
 }
@@ -47,9 +64,59 @@ static const char *copy(void *to, int32_t to_gpu, const void *from, int32_t from
     return error_of(status);
 }
 
+typedef struct sweep_arguments {
+    void *data[3];
+    size_t rows, side;
+} sweep_arguments;
+
+static void relax(void *given) {
+    const sweep_arguments *const a = given;
+    const yoke_chunk chunk = {.count = a->rows, .data = {a->data[0], a->data[1], a->data[2]}};
+    (void)sweep_run_chunk(&chunk, &(sweep_plan){a->side, COUNT_OF(a->data)});
+}
+
+static int launch(const yoke_place *place, const sweep *s) {
+    const sweep_arguments arguments = {{(void *)(uintptr_t)s->from, s->to, s->residual}, s->rows, s->side};
+    return (int)sim_launch(place->stream, relax, &arguments, sizeof arguments, COUNT_OF(arguments.data));
+}
+
+static int launch_chunk(const yoke_chunk *chunk, void *plan) {
+    const sweep s = sweep_of_chunk(chunk, plan);
+    return launch(chunk->place, &s);
+}
+
+static int launch_job(const yoke_place *place, void *s) {
+    return launch(place, s);
+}
+
+static const char *step(int32_t gpu, const sweep *given, float *residual) {
+    char list[16];
+    (void)snprintf(list, sizeof list, "%d", gpu);
+    const yoke_options options = YOKE_INIT(yoke_options, .devices = list);
+    sweep s = *given;
+    const size_t bytes = s.residual ? sizeof *residual : 0;
+    yoke_team *team;
+    const bool failed = yoke_open(&team, &options) || yoke_copy(team, s.residual, &(float){0}, bytes) ||
+                        yoke_each(team, launch_job, &s) || yoke_copy(team, residual, s.residual, bytes);
+    yoke_close(team);
+    return failed ? yoke_last_error() : NULL;
+}
+
+static int compare_keys(const void *left, const void *right) {
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static const char *sort(int32_t gpu, uint32_t *buffer, uint32_t *keys, size_t count, bool sorts) {
+    if (sorts)
+        qsort(keys, count, sizeof *keys, compare_keys);
+    return copy(buffer, gpu, keys, gpu, count * sizeof *keys);
+}
+
 const cuda_module *loader_open_module(const char **why_not) {
-    static const map_peer_table map = {&gaussian_kernel, open_peer, close_peer, .load = load, .exchange = exchange};
-    static const cuda_module module = {sizeof module, .map = &map, .copy = copy};
+    static const map_peer_table map = {&gaussian_kernel, open_peer, close_peer, scrub, run, load, exchange};
+    static const jacobi_peer_table jacobi = {launch_chunk, step};
+    static const cuda_module module = {sizeof module, &map, copy, &jacobi, sort};
     *why_not = NULL;
     return &module;
 }

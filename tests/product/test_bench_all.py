@@ -165,6 +165,15 @@ class All(ProductTest):
         self.assertIn("\nSIMULATED ", self.result.stdout)
 
     @needs_cuda
+    def test_every_section_runs_on_several_gpus_with_bad_links(self):
+        report = self.run_all("--time-limit", "3000", command=[BENCH_SIM],
+                              env={**simulated(3), "SIM_LINKS": "++-,d++,+++", "YOKE_BLAS_MIN_FLOPS": "0"})
+        sections = sections_of(report)
+        self.assertEqual({place: s["status"] for place, s in sections.items()}, dict.fromkeys(sections, "measured"))
+        self.assertEqual(row_names(sections["jacobi", "residual"]), ["by-hand", "yoke-one", "yoke-four", "yoke-all"])
+        self.assertRegex(self.result.stderr, r"\AThe report is in .*\n\Z")  # the simulator prints its violations
+
+    @needs_cuda
     def test_the_furthest_from_their_floor_come_first(self):
         renamed = self.preload('#include <string.h>\n#include <dlfcn.h>\n#include <yoke/team.h>\n' + """
             yoke_status yoke_device_query(const yoke_team *team, int32_t device, yoke_device_info *info) {
