@@ -194,7 +194,7 @@ bool batch_on_team(workshop *w, const void *work, failure *why) {
             bytes = size_add(bytes, convoy_need(&m->call));
         }
     going = going && sources_find(&h.sources, h.team, h.members, h.member_count, why) &&
-            crew_gather(&h.crew, w, bytes, why);
+            crew_gather(&h.crew, w, bytes, false, why);
     if (going) {
         sort_members(&h, bytes);
         going = h.count == 0 || pipeline(&h, why);

@@ -27,11 +27,12 @@ static void dismiss_the_poor(crew *c, size_t bytes) {
     c->count = kept;
 }
 
-bool crew_gather(crew *c, workshop *w, size_t bytes, failure *why) {
+bool crew_gather(crew *c, workshop *w, size_t bytes, bool shrinks, failure *why) {
     yoke_team *const team = w->attachment.team;
     if (!(c->hands = failure_calloc((size_t)team->device_count, sizeof *c->hands, why)))
         return false;
-    const size_t share = size_divide_up(bytes, (size_t)team->device_count);
+    const size_t share =
+        shrinks ? size_max(size_divide_up(bytes, (size_t)team->device_count), PLAN_LEAST_BYTES) : SIZE_MAX;
     failure shortage = {0};
     for (device *d = team->devices; d < team->devices + team->device_count; d++) {
         hand *const h = &c->hands[c->count];

@@ -23,8 +23,9 @@ typedef struct crew {
     failure_race first_failure;
 } crew;
 
-/* Takes every device but those with far less room than the rest, if they would need more than they have for `bytes`. */
-bool crew_gather(crew *c, workshop *w, size_t bytes, failure *why);
+/* Takes every device but those with far less room than the rest, if they would need more than they have for `bytes`.
+ * Work that `shrinks` can do with whatever room a hand then gets, so its budgets need not be fresh. */
+bool crew_gather(crew *c, workshop *w, size_t bytes, bool shrinks, failure *why);
 void crew_disband(crew *c);
 
 /* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can. */

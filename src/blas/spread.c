@@ -287,7 +287,7 @@ bool solve_on_team(workshop *w, const void *work, failure *why) {
         run.holds[input] = hold_covering(run.team, p->ranges[input]);
         bytes += call_bytes(&p->call, input);
     }
-    const bool done = crew_gather(&run.crew, w, bytes, why) && reserve(&run, why) &&
+    const bool done = crew_gather(&run.crew, w, bytes, true, why) && reserve(&run, why) &&
                       crew_run(&run.crew, run.count, plan_share, &run, why);
     for (size_t i = 0; i < run.count; i++) {
         if (done && run.shares[i].partial)

@@ -38,7 +38,7 @@ engine *workshop_engine(workshop *w, device *d, failure *why);
 bool engine_open_trays(engine *e, trays *t, failure *why);
 
 /* The device memory that an operation may plan with, when it will use `sharers` devices on this one's processor, and
- * this one's even share of its operands is `share` bytes. */
+ * this one's even share of its operands is `share` bytes. With SIZE_MAX for that, the driver is always asked. */
 bool engine_budget(engine *e, size_t sharers, size_t share, size_t *bytes, failure *why);
 
 #endif

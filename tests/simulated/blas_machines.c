@@ -132,6 +132,21 @@ TEST(a_repeated_call_does_not_ask_for_the_free_memory_and_survives_its_loss) {
     assert_true(sim_calls("cuMemGetInfo") > questions);
 }
 
+/* The earlier product leaves a cached block that is as large as the batch's operands, but not as its ring. */
+TEST(a_batch_plans_with_the_memory_that_is_free_now) {
+    const problem earlier = problem_filled(problem_plain(GEMM, TYPE_D, 200, 200, 200));
+    const problem member = problem_filled(problem_plain(GEMM, TYPE_D, 150, 150, 150));
+    for (size_t left = 0; left <= 1200 * KIB; left += 1200 * KIB) {
+        sim_reset(1);
+        yoke_team *const team = planning_team(0);
+        assert_solves(team, &earlier);
+        sim_configure(0)->memory = sim_usage_of(0).device_bytes + left;
+        assert_solves_batch(team, &member, 1);
+        assert_true(sim_configure(0)->memory - sim_usage_of(0).device_bytes >= left / 2);
+        fixture_close_teams();
+    }
+}
+
 enum { MEMBERS = 96 };
 
 typedef struct batch {
@@ -177,6 +192,7 @@ int main(void) {
         CASE(a_team_with_no_room_refuses_before_it_writes),
         CASE(a_held_matrix_gives_up_its_room_when_a_call_has_no_other),
         CASE(a_repeated_call_does_not_ask_for_the_free_memory_and_survives_its_loss),
+        CASE(a_batch_plans_with_the_memory_that_is_free_now),
         CASE(the_members_of_a_gpu_that_is_held_back_go_to_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
