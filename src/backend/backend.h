@@ -70,7 +70,8 @@ typedef struct backend {
     bool (*stream_follow)(processor *p, backend_stream *stream, backend_event *event, failure *why);
     /* Reports a fault that work on the stream has already had, without waiting. */
     bool (*stream_check)(processor *p, backend_stream *stream, failure *why);
-    /* For when events have failed: returns once nothing on the stream can still run. */
+    /* For when events have failed: returns once nothing that one would have followed can still run. For a blocking
+     * stream, that includes the default stream's work. */
     void (*stream_settle)(processor *p, backend_stream *stream);
 
     backend_event *(*event_create)(processor *p, bool timed, failure *why);

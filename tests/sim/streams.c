@@ -82,6 +82,14 @@ CUresult cuStreamDestroy(CUstream stream) {
     return deferred;
 }
 
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+    ENTER(IN_CONTEXT);
+    const CUresult result = stream_resolve(&stream, __func__);
+    if (result == CUDA_SUCCESS)
+        *flags = stream->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+    return result;
+}
+
 CUresult cuStreamQuery(CUstream stream) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     const CUresult result = stream_resolve(&stream, __func__);

@@ -42,6 +42,7 @@
     X(CtxDisablePeerAccess, 4000)                                                                                      \
     X(StreamCreate, 2000)                                                                                              \
     X(StreamDestroy, 4000)                                                                                             \
+    X(StreamGetFlags, 5050)                                                                                            \
     X(StreamWaitEvent, 3020)                                                                                           \
     X(StreamQuery, 2000)                                                                                               \
     X(StreamSynchronize, 2000)                                                                                         \

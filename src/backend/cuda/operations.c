@@ -66,7 +66,11 @@ static bool stream_check(processor *p, backend_stream *stream, failure *why) {
 
 static void stream_settle(processor *p, backend_stream *stream) {
     context_visit visit;
+    unsigned flags = CU_STREAM_DEFAULT;
     CLEAN_UP(&visit, p, cu.StreamSynchronize(stream));
+    CLEAN_UP(&visit, p, cu.StreamGetFlags(stream, &flags));
+    if (!(flags & CU_STREAM_NON_BLOCKING))
+        CLEAN_UP(&visit, p, cu.StreamSynchronize(NULL));
 }
 
 static backend_event *event_create(processor *p, bool timed, failure *why) {
