@@ -94,7 +94,8 @@ static void run_share(task *t, lane *l) {
     map_share *const share = (map_share *)t;
     map_run *const run = share->run;
     failure why = {0};
-    (run->shape.on_gpu ? gpu_lane_run : cpu_lane_run)(share, &why);
+    if (lane_check(l, &why))
+        (run->shape.on_gpu ? gpu_lane_run : cpu_lane_run)(share, &why);
     failure_race_enter(&run->first_failure, &why);
     station_release_scratch(&l->station);
     latch_arrive(&run->ended);

@@ -9,7 +9,8 @@ struct yoke_job {
     uint32_t generation;
     yoke_job_fn fn;
     void *user;
-    latch ended;
+    latch checked, ended;
+    atomic_bool is_called_off;
     failure_race first_failure;
     struct job_part {
         task task;
@@ -29,9 +30,17 @@ static void run_callback(yoke_job *job, lane *l) {
     failure_race_enter(&job->first_failure, &why);
 }
 
+/* The callbacks may wait for each other, so none starts until all can. */
 static void run_part_of_each(task *t, lane *l) {
     yoke_job *const job = ((struct job_part *)t)->job;
-    run_callback(job, l);
+    failure why = {0};
+    if (!lane_check(l, &why))
+        job->is_called_off = true;
+    failure_race_enter(&job->first_failure, &why);
+    latch_arrive(&job->checked);
+    latch_wait(&job->checked, WAIT_FOREVER);
+    if (!job->is_called_off)
+        run_callback(job, l);
     latch_arrive(&job->ended);
 }
 
@@ -60,6 +69,7 @@ static yoke_job *create(yoke_job_fn fn, void *user, int32_t parts, void (*run)(t
     job->generation = process_generation();
     job->fn = fn;
     job->user = user;
+    latch_set(&job->checked, (uint32_t)parts);
     latch_set(&job->ended, (uint32_t)parts);
     for (int32_t i = 0; i < parts; i++)
         job->parts[i] = (struct job_part){.task.run = run, .job = job};

@@ -99,6 +99,10 @@ void lane_stop(lane *l) {
         pthread_mutex_destroy(&l->lock);
 }
 
+bool lane_check(const lane *l, failure *why) {
+    return !l->is_astray || l->device->processor->backend->check(l->device->processor, why);
+}
+
 bool lane_end_callback(lane *l, int code, failure *why) {
     processor *const p = l->device->processor;
     station_end_callback(&l->station);
@@ -109,5 +113,6 @@ bool lane_end_callback(lane *l, int code, failure *why) {
         failure_set(why, YOKE_E_CALLBACK, code,
                     "the callback on device %d (%s) returned %d; it must return 0 to go on%s", l->device->index,
                     p->label, code, processor_is_gpu(p) ? ", and cudaGetErrorString explains a CUDA code" : "");
-    return p->backend->bind(p, why) && code == 0;
+    l->is_astray = !p->backend->bind(p, why);
+    return !l->is_astray && code == 0;
 }

@@ -19,6 +19,7 @@ struct lane {
     size_t index;
     device *device;
     atomic_size_t open_jobs; /* submitted, and not yet ended */
+    bool is_astray;          /* it failed to make its device current again, which disabled that */
 
     pthread_t thread;
     bool running;
@@ -36,6 +37,9 @@ void lane_post(lane *l, task *t);
 
 /* Waits for the tasks posted so far. */
 void lane_flush(lane *l);
+
+/* Call on the lane before a task's first callback, since a job submitted during its turn may have run first. */
+bool lane_check(const lane *l, failure *why);
 
 /* Call on the lane after each callback, with what it returned. It undoes a change of device. */
 bool lane_end_callback(lane *l, int code, failure *why);
