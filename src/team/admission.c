@@ -42,7 +42,7 @@ bool team_check_outside_callback(failure *why) {
 bool team_is_at_rest(const yoke_team *team) {
     for (int32_t i = 0; i < team->device_count; i++)
         if (team->devices[i].processor->disabled || team->lanes[i].open_jobs > 0 ||
-            !seats_check_empty(&team->devices[i], NULL))
+            !seats_are_vacant(&team->devices[i]))
             return false;
     return team->next_number == team->now_serving && team_check_outside_callback(NULL);
 }

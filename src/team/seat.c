@@ -98,6 +98,13 @@ yoke_status yoke_leave(const yoke_place *place) {
     return failure_publish(&why, "yoke_leave");
 }
 
+bool seats_are_vacant(const device *d) {
+    for (const seat *s = d->seats; s; s = s->next)
+        if (s->state != SEAT_VACANT)
+            return false;
+    return true;
+}
+
 bool seats_check_empty(const device *d, failure *why) {
     for (const seat *s = d->seats; s; s = s->next)
         if (s->state == SEAT_TAKEN)

@@ -17,6 +17,9 @@ typedef struct seat {
     struct seat *next;
 } seat;
 
+/* Whether nothing can be queued on any seat's stream. */
+bool seats_are_vacant(const device *d);
+
 /* Refuses to let a device close under a thread that has entered it. */
 bool seats_check_empty(const device *d, failure *why);
 void seats_destroy(device *d);
