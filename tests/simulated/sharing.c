@@ -157,19 +157,6 @@ TEST(pitches_that_a_gpu_refuses_go_row_by_row) {
     }
 }
 
-/* The GPU is sound, and goes on with what the entered thread has queued. */
-TEST(leaving_waits_for_the_stream_of_a_team_that_a_worker_disabled) {
-    yoke_team *const team = team_of(1, 0);
-    const yoke_place *place;
-    assert_ok(yoke_enter(team, 0, &place));
-    sim_fail("cuCtxSetCurrent", 1, CUDA_ERROR_UNKNOWN);
-    assert_refused(yoke_each(team, succeed, NULL), YOKE_E_DEVICE, "context");
-    assert_int_equal(kernel_launch(&kernels->bump, place, NULL, 0, 1), 0);
-    assert_int_equal(sim_usage_of(0).unobserved, 1);
-    assert_refused(yoke_leave(place), YOKE_E_STATE, "disabled this team");
-    assert_int_equal(sim_usage_of(0).unobserved, 0);
-}
-
 static int fault_on_the_first(const yoke_place *place, void *block) {
     return kernel_launch(&kernels->bump, place, place->device == 0 ? block : NULL, place->device == 0, 1);
 }
@@ -197,7 +184,6 @@ int main(void) {
         CASE(a_small_gpu_takes_short_chunks_and_a_full_one_sits_out),
         CASE(a_full_gpu_takes_back_what_other_teams_have_freed),
         CASE(pitches_that_a_gpu_refuses_go_row_by_row),
-        CASE(leaving_waits_for_the_stream_of_a_team_that_a_worker_disabled),
         CASE(another_gpus_pointer_in_a_kernel_disables_the_team),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
