@@ -10,6 +10,7 @@ function(yoke_add_soak kind)
 endfunction()
 
 yoke_add_soak(cpu)
+target_sources(soak-cpu PRIVATE machine_real.c)
 add_test(NAME soak-cpu COMMAND soak-cpu 0)
 if(NOT YOKE_HAS_CUDA)
   return()
@@ -32,6 +33,7 @@ if(TARGET kernels_gpu)
   set_tests_properties(soak-sees-leaks PROPERTIES PASS_REGULAR_EXPRESSION "${every_gauge}")
 
   yoke_add_soak(gpu soak_guest CUDA::cuda_driver)
+  target_sources(soak-gpu PRIVATE machine_real.c)
   add_dependencies(soak-gpu yoke_cub)
   # The default path would include the folder of the toolkit's stub.
   set_target_properties(soak-gpu PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")

@@ -1,4 +1,5 @@
-/* What differs between the soak's three builds. machine_cpu.c, machine_sim.c or machine_gpu.c has it. */
+/* What differs between the soak's three builds. machine_sim.c has it, or machine_real.c with machine_cpu.c or
+ * machine_gpu.c. */
 #ifndef YOKE_TESTS_SOAK_MACHINE_H
 #define YOKE_TESTS_SOAK_MACHINE_H
 

@@ -4,7 +4,6 @@
 #include "machine.h"
 
 const char *const machine_devices = "0,0,0";
-const faults machine_worst_faults = FAULTS_NONE;
 const size_t machine_slack = 2 * MIB; /* the driver has pools of its own */
 
 static yoke_team *anchor;
@@ -19,20 +18,6 @@ void machine_begin(const stage *s) {
         return;
     assert_ok(yoke_open(&anchor, &(yoke_options)YOKE_INIT(yoke_options, .devices = s->devices)));
     guest_allocate(s);
-}
-
-void machine_end(void) {
-}
-
-void machine_arm_fault(faults allowed) {
-    (void)allowed;
-}
-
-size_t machine_count_faults(void) {
-    return 0;
-}
-
-void machine_settle(void) {
 }
 
 /* This counts other processes' memory too. That comes and goes, which the gauge does not take for a leak. */
