@@ -8,6 +8,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
+#define HUGE_PAGE (2 * MIB)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

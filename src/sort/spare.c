@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #define SMALLEST_PAGE (4 * KIB)
-#define HUGE_PAGE (2 * MIB)
 /* From here on, malloc maps fresh pages for every block. */
 #define LARGE (32 * MIB)
 

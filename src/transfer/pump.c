@@ -4,8 +4,6 @@
 #include "transfer/host.h"
 #include "transfer/port.h"
 
-#define HUGE_PAGE (2 * MIB)
-
 void pump_init(pump *p, size_t ring_bytes, tracer *threads_tracer) {
     p->tracer = threads_tracer;
     for (direction way = 0; way < DIRECTIONS; way++)
