@@ -260,10 +260,12 @@ static void admit(queue *q, const step *s) {
 }
 
 static void take(step_sink *sink, const step *s) {
-    step dealt[2];
-    if (!s->partner)
+    if (!s->partner) {
         admit((queue *)sink, s);
-    for (size_t i = 0, count = s->partner ? partner_deal(s, dealt) : 0; i < count; i++)
+        return;
+    }
+    step dealt[2];
+    for (size_t i = 0, count = partner_deal(s, dealt); i < count; i++)
         admit((queue *)sink, &dealt[i]);
 }
 
