@@ -2,9 +2,9 @@
  * over all the devices afterwards, like any product. */
 #include "blas/batch.h"
 #include "base/arithmetic.h"
-#include "blas/crew.h"
 #include "blas/plan/convoy.h"
 #include "blas/sources.h"
+#include "blas/spread.h"
 
 #include <stdlib.h>
 
@@ -106,7 +106,7 @@ static bool equip(haul *h, size_t index, failure *why) {
         !engine_open_trays(on->engine, &d->trays, why) || !prepare_transfers(h, on, why) ||
         !hand_reserve(on, least, ring + h->shelf_bytes, &space, why))
         return false;
-    d->held_budget = size_subtract(on->budget, space.bytes) / 4 * 3;
+    d->held_budget = size_subtract(on->budget, on->reserved) / 4 * 3;
     d->shelf = arena_carve(&space, h->shelf_bytes);
     d->ring = space;
     return true;
@@ -182,6 +182,21 @@ static bool pipeline(haul *h, failure *why) {
     return going;
 }
 
+/* The members to split come last, but find their room first, while nothing is written. */
+static bool run_members(haul *h, failure *why) {
+    /* A reproducible plan could not do without a replica that it had counted on. */
+    const bool uses_holds = !(h->team->flags & YOKE_REPRODUCIBLE);
+    bool going = true;
+    for (size_t i = size_max(h->count, 1); going && i < h->member_count; i++)
+        going = spread_rehearse(&h->crew, h->members[h->order[i]], uses_holds, why);
+    going = going && (h->count == 0 || pipeline(h, why));
+    for (size_t i = h->count; going && i < h->member_count; i++)
+        going = spread_run(&h->crew, h->members[h->order[i]], uses_holds, why);
+    if (h->crew.wrote)
+        failure_taint(why);
+    return going;
+}
+
 bool batch_on_team(workshop *w, const void *work, failure *why) {
     const batch *const b = work;
     haul h = {w->attachment.team, .borrowing = PTHREAD_MUTEX_INITIALIZER};
@@ -197,14 +212,9 @@ bool batch_on_team(workshop *w, const void *work, failure *why) {
             crew_gather(&h.crew, w, bytes, false, why);
     if (going) {
         sort_members(&h, bytes);
-        going = h.count == 0 || pipeline(&h, why);
+        going = run_members(&h, why);
     }
     crew_disband(&h.crew);
-    for (size_t i = h.count; going && i < h.member_count; i++) {
-        going = solve_on_team(w, h.members[h.order[i]], why);
-        if (i > 0)
-            failure_taint(why);
-    }
     sources_free(&h.sources);
     free(h.order);
     free(h.members);

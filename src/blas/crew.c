@@ -54,16 +54,24 @@ void crew_disband(crew *c) {
     free(c->hands);
 }
 
-bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why) {
-    account *const a = &h->engine->device->account;
-    for (size_t bytes = size_min(wanted, h->budget);; bytes = bytes / 2 / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT) {
+static bool replace_memory(hand *h, size_t least, size_t wanted, failure *why) {
+    ledger_return(h->memory);
+    for (size_t bytes = wanted;; bytes = size_max(bytes / 2 / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT, least)) {
         failure cause = {0};
-        bytes = size_max(bytes, least);
-        if ((h->memory = ledger_take(a, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, &cause)))
-            *space = (arena){h->memory->data, bytes};
+        h->memory = ledger_take(&h->engine->device->account, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, &cause);
+        h->reserved = h->memory ? bytes : 0;
         if (cause.status != YOKE_E_MEMORY || bytes == least || (h->engine->team->flags & YOKE_REPRODUCIBLE))
             return failure_merge(why, &cause);
     }
+}
+
+bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why) {
+    const size_t bytes = size_max(size_min(wanted, h->budget), least);
+    const bool grows = h->reserved < (h->crew->wrote ? least : bytes);
+    if (grows && !replace_memory(h, size_max(least, size_min(h->reserved, PLAN_LEAST_BYTES)), bytes, why))
+        return false;
+    *space = (arena){h->memory->data, size_min(bytes, h->reserved)};
+    return true;
 }
 
 bool hand_prepare(const hand *h, const blas_call *call, const location *homes, failure *why) {

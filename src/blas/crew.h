@@ -11,6 +11,7 @@ typedef struct hand {
     engine *engine;
     size_t budget; /* of device memory */
     block *memory;
+    size_t reserved; /* the bytes of that */
 } hand;
 
 typedef struct crew {
@@ -28,7 +29,9 @@ typedef struct crew {
 bool crew_gather(crew *c, workshop *w, size_t bytes, bool shrinks, failure *why);
 void crew_disband(crew *c);
 
-/* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can. */
+/* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can. A hand has one block, which every
+ * run of its crew uses, and which grows only until the crew has written. So later runs cannot fail for want of room if
+ * they reserved once before the first. */
 bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why);
 
 /* Sets up what the transfers of a problem's operands will need. */

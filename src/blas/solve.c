@@ -2,6 +2,7 @@
 #include "blas/solve.h"
 
 #include "array/hold.h"
+#include "blas/spread.h"
 
 static cost_machine machine_of(const yoke_team *team) {
     cost_machine machine = {team->devices[0].site.cpu_count};
@@ -52,6 +53,15 @@ static bool solve_on_cpu(workshop *w, const void *work, failure *why) {
     (void)why;
     cpu_blas_run(&w->library, &((const problem *)work)->call);
     return true;
+}
+
+static bool solve_on_team(workshop *w, const void *work, failure *why) {
+    const problem *const p = work;
+    const size_t bytes = call_bytes(&p->call, BLAS_A) + call_bytes(&p->call, BLAS_B) + call_bytes(&p->call, BLAS_C);
+    crew c = {0};
+    const bool done = crew_gather(&c, w, bytes, true, why) && spread_run(&c, p, true, why);
+    crew_disband(&c);
+    return done;
 }
 
 bool solve(workshop *w, const problem *p, failure *why) {

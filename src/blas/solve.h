@@ -22,9 +22,6 @@ void offer_add(offer *o, const yoke_team *team, const problem *p);
 /* Runs it where it is faster, or where the team's threshold says. */
 bool offer_take(workshop *w, const offer *o, failure *why);
 
-/* Through the planners, on the team's devices. `work` is a problem. */
-bool solve_on_team(workshop *w, const void *work, failure *why);
-
 /* A problem that reads no inputs. */
 bool solve_by_scaling(yoke_team *team, const problem *p, failure *why);
 

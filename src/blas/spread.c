@@ -1,12 +1,11 @@
-/* One call on the team: split over a grid of devices, each of which plans its own part. */
+#include "blas/spread.h"
+
 #include "array/hold.h"
 #include "base/arithmetic.h"
-#include "blas/crew.h"
 #include "blas/elements.h"
 #include "blas/partners.h"
 #include "blas/plan/grid.h"
 #include "blas/plan/shelf.h"
-#include "blas/solve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +20,7 @@ typedef struct share {
     location homes[BLAS_OPERANDS];
     loan loans[2];
     size_t kept_bytes[2];
-    size_t whole_budget; /* of the hand, before its loans */
+    size_t budget; /* what its loans leave of the hand's */
     trays trays;
     char *partial; /* where K is split, the sums of all parts but the first */
 } share;
@@ -31,7 +30,7 @@ typedef struct spread {
     const problem *problem;
     yoke_held *holds[2];
     int larger_held; /* an input, or -1 */
-    crew crew;
+    crew *crew;
     grid grid;
     size_t count;
     share *shares;
@@ -75,14 +74,14 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
     s->kept_bytes[input] = bytes;
     const size_t taken = fixed ? bytes : s->loans[input].pinned;
     *budget = size_subtract(*budget, taken);
-    s->hand->budget = size_subtract(s->hand->budget, size_round_up(taken, BACKEND_ALIGNMENT));
+    s->budget = size_subtract(s->budget, size_round_up(taken, BACKEND_ALIGNMENT));
     t->inputs[input] =
         (plan_input){{s->loans[input].data, e.rows}, bytes / range.width, s->loans[input].filled >= bytes};
     return true;
 }
 
 static bool borrow_held_inputs(const spread *run, share *s, failure *why) {
-    size_t budget = size_min(s->hand->budget / 4 * 3, size_subtract(s->hand->budget, 2 * PLAN_LEAST_BYTES));
+    size_t budget = size_min(s->budget / 4 * 3, size_subtract(s->budget, 2 * PLAN_LEAST_BYTES));
     const int last = run->larger_held;
     return last < 0 ||
            ((!run->holds[!last] || borrow(run, s, !last, &budget, why)) && borrow(run, s, last, &budget, why));
@@ -101,11 +100,12 @@ static bool redirect_to_partial(share *s, blas_call *call, failure *why) {
 
 static size_t space_wanted(const share *s) {
     const size_t wanted = call_is_product(&s->task.call) ? grow_bytes(&s->task) : tile_bytes(&s->task);
-    return wanted > s->hand->budget ? size_min(wanted, LARGEST_SWEEP) : wanted;
+    return wanted > s->budget ? size_min(wanted, LARGEST_SWEEP) : wanted;
 }
 
 static bool reserve_space(share *s, size_t common, failure *why) {
-    return hand_reserve(s->hand, PLAN_LEAST_BYTES, size_max(space_wanted(s), common), &s->task.space, why);
+    const size_t wanted = size_min(size_max(space_wanted(s), common), s->budget);
+    return hand_reserve(s->hand, PLAN_LEAST_BYTES, wanted, &s->task.space, why);
 }
 
 /* A replica from a roomier time may leave no space to work in. The call then does without it, and so evicts it. */
@@ -117,7 +117,7 @@ static bool find_space(const spread *run, share *s, size_t common, failure *why)
         hold_return(&s->loans[input], false);
         s->task.inputs[input] = (plan_input){0};
     }
-    s->hand->budget = s->whole_budget;
+    s->budget = s->hand->budget;
     return reserve_space(s, common, why);
 }
 
@@ -125,7 +125,7 @@ static bool find_memory(const spread *run, failure *why) {
     /* Devices in step sweep in the least space that any has, so none may ask for less than another. */
     size_t common = 0;
     for (share *s = run->shares; s < run->shares + run->count; s++) {
-        s->whole_budget = s->hand->budget;
+        s->budget = s->hand->budget;
         if (!borrow_held_inputs(run, s, why))
             return false;
         common = run->in_step ? size_max(common, size_min(space_wanted(s), LARGEST_SWEEP)) : 0;
@@ -139,7 +139,7 @@ static bool find_memory(const spread *run, failure *why) {
 static bool begin_share(const spread *run, size_t index, failure *why) {
     share *const s = &run->shares[index];
     plan_task *const t = &s->task;
-    s->hand = &run->crew.hands[index];
+    s->hand = &run->crew->hands[index];
     s->plan = tile_plan;
     memcpy(s->homes, run->problem->homes, sizeof s->homes);
     *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes,
@@ -237,7 +237,7 @@ static bool reserve(spread *run, failure *why) {
     run->larger_held = run->holds[BLAS_B] && (b_is_larger || !run->holds[BLAS_A]) ? BLAS_B
                        : run->holds[BLAS_A]                                       ? BLAS_A
                                                                                   : -1;
-    run->grid = grid_choose(&p->call, (grid_terms){run->crew.count, !p->homes[BLAS_C].device, run->larger_held});
+    run->grid = grid_choose(&p->call, (grid_terms){run->crew->count, !p->homes[BLAS_C].device, run->larger_held});
     if (!(run->shares = failure_calloc(grid_count(&run->grid), sizeof *run->shares, why)))
         return false;
     run->count = grid_count(&run->grid);
@@ -279,24 +279,34 @@ static void end_share(share *s, bool succeeded) {
     free(s->partial);
 }
 
-bool solve_on_team(workshop *w, const void *work, failure *why) {
-    const problem *const p = work;
-    spread run = {w->attachment.team, p};
-    size_t bytes = call_bytes(&p->call, BLAS_C);
-    for (int input = BLAS_A; input <= BLAS_B; input++) {
-        run.holds[input] = hold_covering(run.team, p->ranges[input]);
-        bytes += call_bytes(&p->call, input);
-    }
-    const bool done = crew_gather(&run.crew, w, bytes, true, why) && reserve(&run, why) &&
-                      crew_run(&run.crew, run.count, plan_share, &run, why);
-    for (size_t i = 0; i < run.count; i++) {
-        if (done && run.shares[i].partial)
-            add_partial(&run, i);
-        end_share(&run.shares[i], done);
-    }
+static void release(spread *run, bool succeeded) {
+    for (size_t i = 0; i < run->count; i++)
+        end_share(&run->shares[i], succeeded);
     for (int input = BLAS_A; input <= BLAS_B; input++)
-        partners_free(run.partners[input], run.count);
-    free(run.shares);
-    crew_disband(&run.crew);
+        partners_free(run->partners[input], run->count);
+    free(run->shares);
+}
+
+static spread spread_of(crew *c, const problem *p, bool uses_holds) {
+    spread run = {c->hands->engine->team, p, .crew = c};
+    for (int input = BLAS_A; uses_holds && input <= BLAS_B; input++)
+        run.holds[input] = hold_covering(run.team, p->ranges[input]);
+    return run;
+}
+
+bool spread_rehearse(crew *c, const problem *p, bool uses_holds, failure *why) {
+    spread run = spread_of(c, p, uses_holds);
+    const bool has_room = reserve(&run, why);
+    release(&run, false);
+    return has_room;
+}
+
+bool spread_run(crew *c, const problem *p, bool uses_holds, failure *why) {
+    spread run = spread_of(c, p, uses_holds);
+    const bool done = reserve(&run, why) && crew_run(c, run.count, plan_share, &run, why);
+    for (size_t i = 0; done && i < run.count; i++)
+        if (run.shares[i].partial)
+            add_partial(&run, i);
+    release(&run, done);
     return done;
 }

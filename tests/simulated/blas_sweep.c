@@ -53,6 +53,8 @@ static const char *problem_with(const take *t, const struct round *r) {
     }
     if (r->left_work)
         return "work was still queued when a call returned";
+    if (r->wrote && strstr(t->function, "Alloc"))
+        return "memory was allocated after writing had begun";
     if (r->status == YOKE_OK)
         return NULL;
     return !t->happened                   ? "a call failed for no reason"

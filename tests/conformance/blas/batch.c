@@ -94,6 +94,28 @@ TEST(a_member_far_larger_than_the_cap_is_split) {
     assert_solves_batch(planning_team(256 * KIB), members, COUNT_OF(members));
 }
 
+/* A reproducible team needs half its cap for the large member, and far less for the small one. */
+TEST(a_member_that_has_no_room_is_found_before_any_is_written) {
+    enum { CAP = 24 * KIB };
+    yoke_team *const team = team_with_threshold((yoke_options){.device_memory = CAP, .flags = YOKE_REPRODUCIBLE}, "0");
+    const problem given[] = {problem_filled(problem_plain(GEMM, TYPE_D, 3, 3, 3)),
+                             problem_filled(problem_plain(GEMM, TYPE_D, 12, 12, 12)),
+                             problem_filled(problem_plain(GEMM, TYPE_D, 90, 90, 90)),
+                             problem_filled(problem_plain(GEMM, TYPE_D, 12, 12, 12))};
+    problem members[COUNT_OF(given)];
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        members[i] = problem_copy(&given[i]);
+    void *const taken = yoke_alloc(team, 0, CAP / 2 + KIB);
+    assert_non_null(taken);
+    for (size_t first = 0; first < 2; first++) {
+        assert_refused(batch_call(team, members + first, COUNT_OF(members) - first), YOKE_E_MEMORY, "memory cap");
+        for (size_t i = 0; i < COUNT_OF(given); i++)
+            assert_memory_equal(members[i].data[C], given[i].data[C], span_of(&given[i], C));
+    }
+    yoke_free(team, taken);
+    assert_solves_batch(team, given, COUNT_OF(given));
+}
+
 TEST(outputs_may_be_the_blocks_of_one_matrix) {
     enum { SIDE = 7, BLOCKS = 4, STEP = SIDE * BLOCKS };
     const problem whole = problem_filled(problem_plain(GEMM, TYPE_Z, STEP, STEP, 9)), done = problem_copy(&whole);
@@ -117,6 +139,7 @@ int batch_group(void) {
         CASE(empty_members_need_no_data),
         CASE(members_may_share_inputs_in_whole_or_in_part),
         CASE(a_member_far_larger_than_the_cap_is_split),
+        CASE(a_member_that_has_no_room_is_found_before_any_is_written),
         CASE(outputs_may_be_the_blocks_of_one_matrix),
     };
     return cmocka_run_group_tests_name("batch", tests, NULL, NULL);

@@ -33,6 +33,42 @@ TEST(middling_problems_are_right_under_any_cap_in_any_memory) {
     }
 }
 
+/* Leaves NaN in the device memory that the team will take for a problem, by solving one that has the same plan and
+ * nothing but NaN. That one is never Hermitian, since those clear a part of the diagonal. */
+static void spoil_device_memory(yoke_team *team, const problem *given) {
+    problem p = *given;
+    if (is_hermitian(&p)) {
+        p.routine = p.routine == HEMM ? SYMM : p.routine == HERK ? SYRK : SYR2K;
+        p.trans_a = p.trans_a == YOKE_NO_TRANS ? YOKE_NO_TRANS : YOKE_TRANS;
+    }
+    p.alpha = p.beta = 0;
+    p = problem_filled(p);
+    p.alpha = p.beta = 1;
+    assert_ok(problem_call(team, &p));
+}
+
+/* With a beta of 0, C is not sent, and a library that reads it finds what an earlier call left. cuBLAS has kernels for
+ * each variant and each range of sizes, so a real GPU tries them all. */
+TEST(what_earlier_calls_left_on_a_device_never_reaches_a_result) {
+    static const struct {
+        size_t cap;
+        int64_t side;
+    } settings[] = {{0, 5}, {0, 44}, {700 * KIB, 175}, {0, 300}};
+    const bool tries_all = suite_is_on_gpus() && !suite_is_simulated();
+    for (size_t s = 0; s < COUNT_OF(settings); s++) {
+        yoke_team *const team = planning_team(settings[s].cap);
+        const int64_t side = settings[s].side;
+        for (size_t i = 0; i < (tries_all ? variant_count() : ROUTINES); i += SAMPLING) {
+            const problem variant = tries_all ? variant_at(i) : variant_of((routine)i);
+            const problem p = problem_padded(problem_sized(variant, side + 3, side, side * 3 / 4 + 1));
+            spoil_device_memory(team, &p);
+            assert_solves(team, &p);
+            fixture_free_blocks();
+        }
+        fixture_close_teams();
+    }
+}
+
 TEST(devices_may_have_unequal_room) {
     enum { CAP = 64 * KIB };
     const team_pair teams = next_pair(CAP, "0");
@@ -115,6 +151,7 @@ int routine_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(every_variant_is_right_under_any_cap_in_any_memory),
         CASE(middling_problems_are_right_under_any_cap_in_any_memory),
+        CASE(what_earlier_calls_left_on_a_device_never_reaches_a_result),
         CASE(devices_may_have_unequal_room),
         CASE(the_threshold_never_changes_a_result),
         CASE(every_variant_of_a_tiny_product_is_right_by_default),

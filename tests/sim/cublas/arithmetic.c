@@ -2,6 +2,7 @@
 #include "call.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 typedef const void *address;
 typedef void fortran_routine(address, address, address, address, address, address, address, address, address, address,
                              address, address, address);
-enum { MOST_ARGUMENTS = 13 };
+enum { MOST_ARGUMENTS = 13, NAN_BYTE = 0xff };
 
 /* A character for each argument: side, uplo, the transposes (t and T), diag, the sizes, alpha (*), beta (+), and each
  * operand in capitals with its step in lower case. */
@@ -92,11 +93,34 @@ static void copy_b_to_c(const call *c, char *const data[OPERANDS]) {
                 data[B] + column * (size_t)c->operands[B].step * size, (size_t)c->m * size);
 }
 
+static bool is_nan(const char *element, number_type type) {
+    const float *const floats = (const void *)element;
+    const double *const doubles = (const void *)element;
+    return type == TYPE_C ? isunordered(floats[0], floats[1]) : isunordered(doubles[0], doubles[1]);
+}
+
+/* cuBLAS's her2k does not ignore the imaginary parts of the diagonal, and is suspected of reading C when beta is 0. So
+ * here a NaN in either part of any element stays. */
+static void run_her2k(const call *c, char *const data[OPERANDS]) {
+    const size_t size = size_of(c->type), step = (size_t)c->operands[C].step, n = (size_t)c->n;
+    bool *const spoilt = calloc(n * n, sizeof *spoilt);
+    for (size_t i = 0; i < n * n; i++)
+        spoilt[i] = (c->uplo == CUBLAS_FILL_MODE_UPPER ? i % n <= i / n : i % n >= i / n) &&
+                    is_nan(data[C] + (i / n * step + i % n) * size, c->type);
+    call_fortran(c, data[A], data[B], data[C]);
+    for (size_t i = 0; i < n * n; i++)
+        if (spoilt[i])
+            memset(data[C] + (i / n * step + i % n) * size, NAN_BYTE, size);
+    free(spoilt);
+}
+
 void arithmetic_run(const call *c, char *const data[OPERANDS]) {
     if (c->routine == TRMM)
         copy_b_to_c(c, data);
     if (c->routine == GEMV)
         run_gemv(c, data);
+    else if (c->routine == HER2K)
+        run_her2k(c, data);
     else
         call_fortran(c, data[A], data[B], data[C]);
 }
