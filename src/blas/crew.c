@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/log.h"
+#include "transfer/block.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>
@@ -86,7 +87,9 @@ bool hand_prepare(const hand *h, const blas_call *call, const location *homes, f
             !transfer_prepare(h->engine->team, &(transfer_request){shape, homes[operand], here}, 1, why))
             return false;
     }
-    return true;
+    /* The zeros that make a diagonal real are pageable, wherever the operands are. */
+    const transfer_request zeros = {block_of(NULL, NULL, 1), here, {MEMORY_PAGEABLE}};
+    return call->routine != BLAS_HER2K || transfer_prepare(h->engine->team, &zeros, 1, why);
 }
 
 static void run_hand(task *t, lane *l) {

@@ -89,6 +89,8 @@ static void solve_batch(workshop *w, const batch *b, blas_type type, failure *wh
     for (const problem *m = b->members; m < b->members + b->count; m++)
         if (problem_reads_inputs(m))
             offer_add(&o, team, m);
+        else if (!scaling_prepare(team, m, why))
+            return;
     if (o.cost.flops > 0 && !offer_take(w, &o, why))
         return;
     for (const problem *m = b->members; m < b->members + b->count && why->status == YOKE_OK; m++)

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "blas/elements.h"
 #include "blas/solve.h"
+#include "transfer/block.h"
 #include "transfer/transfer.h"
 
 #include <stdlib.h>
@@ -34,6 +35,20 @@ static bool scale_block(yoke_team *team, const problem *p, span rows, span colum
     return !buffer || transfer_run(team, &send, why);
 }
 
+static size_t buffer_bytes(const problem *p) {
+    return p->homes[BLAS_C].device ? size_min(call_bytes(&p->call, BLAS_C), BUFFER_BYTES) : 0;
+}
+
+bool scaling_prepare(yoke_team *team, const problem *p, failure *why) {
+    if (!problem_writes(p))
+        return true;
+    const copy_block longest = block_of(NULL, NULL, buffer_bytes(p));
+    const transfer_request fetch = {longest, {MEMORY_PAGEABLE}, p->homes[BLAS_C]};
+    const transfer_request send = {longest, p->homes[BLAS_C], {MEMORY_PAGEABLE}};
+    return (scalar_is(p->call.beta, 0) || transfer_prepare(team, &fetch, 1, why)) &&
+           transfer_prepare(team, &send, 1, why);
+}
+
 bool solve_by_scaling(yoke_team *team, const problem *p, failure *why) {
     const blas_call *const call = &p->call;
     if (!problem_writes(p))
@@ -41,7 +56,7 @@ bool solve_by_scaling(yoke_team *team, const problem *p, failure *why) {
     const size_t m = call->size[BLAS_M], n = call->size[BLAS_N], most = BUFFER_BYTES / blas_element_bytes(call->type);
     const size_t together = call_is_rank_update(call) ? 1 : size_max(most / m, 1);
     char *buffer = NULL;
-    if (p->homes[BLAS_C].device && !(buffer = failure_calloc(size_min(call_bytes(call, BLAS_C), BUFFER_BYTES), 1, why)))
+    if (buffer_bytes(p) > 0 && !(buffer = failure_calloc(buffer_bytes(p), 1, why)))
         return false;
     bool going = true;
     for (size_t column = 0; going && column < n; column += together) {

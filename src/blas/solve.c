@@ -66,7 +66,7 @@ static bool solve_on_team(workshop *w, const void *work, failure *why) {
 
 bool solve(workshop *w, const problem *p, failure *why) {
     if (!problem_reads_inputs(p))
-        return solve_by_scaling(w->attachment.team, p, why);
+        return scaling_prepare(w->attachment.team, p, why) && solve_by_scaling(w->attachment.team, p, why);
     offer o = {p->call.routine, p->call.type, .cpu_can = true, {solve_on_cpu, solve_on_team}, p};
     offer_add(&o, w->attachment.team, p);
     return offer_take(w, &o, why);

@@ -22,7 +22,8 @@ void offer_add(offer *o, const yoke_team *team, const problem *p);
 /* Runs it where it is faster, or where the team's threshold says. */
 bool offer_take(workshop *w, const offer *o, failure *why);
 
-/* A problem that reads no inputs. */
+/* A problem that reads no inputs. Prepare it before anything of the call is written. */
+bool scaling_prepare(yoke_team *team, const problem *p, failure *why);
 bool solve_by_scaling(yoke_team *team, const problem *p, failure *why);
 
 /* Any problem, a gemv's vectors having been packed. */

@@ -44,10 +44,12 @@ static bool pack(yoke_team *team, const problem *p, int operand, problem *plain,
     plain->call.matrix[operand].data = *copy;
     plain->ranges[operand] = region_of(*copy, r.rows * r.width);
     plain->homes[operand] = (location){MEMORY_PAGEABLE};
+    const transfer_request fetch = request_for(p, operand, *copy, false), send = request_for(p, operand, *copy, true);
+    if (operand == BLAS_C && !transfer_prepare(team, &send, 1, why))
+        return false;
     if (operand == BLAS_C && !call_reads_c(&p->call))
         return true;
-    const transfer_request request = request_for(p, operand, *copy, false);
-    if (!transfer_run(team, &request, why))
+    if (!transfer_run(team, &fetch, why))
         return false;
     rearrange(p, operand, *copy);
     return true;

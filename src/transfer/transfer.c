@@ -59,9 +59,19 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *given, tr
         return false;
     t->port = transfer_mover(request) == request->from.device ? t->source : t->target;
     *route = choose_route(team, request);
-    if (*route == ROUTE_DIRECT && is_better_packed(t) && pool_prepare(t->port->pool, t, NULL))
+    if (*route == ROUTE_DIRECT && is_better_packed(t))
         *route = ROUTE_STAGED;
     return *route != ROUTE_PEER || port_prepare_peer(t->source, request->to.device, why);
+}
+
+/* Pinned memory is packed only for speed, so it goes directly when there is no buffer to be had. */
+static bool can_go_directly(const transfer *t) {
+    return t->request.to.kind == MEMORY_PINNED || t->request.from.kind == MEMORY_PINNED;
+}
+
+static bool prepare_buffers(const transfer *t, bool needs_ring, failure *why) {
+    return ((t->source && t->target) || port_prepare_bounces(t->port, why)) &&
+           (!needs_ring || pool_prepare(t->port->pool, t, why));
 }
 
 bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t at_once, failure *why) {
@@ -74,8 +84,7 @@ bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t a
     if (route == ROUTE_STAGED)
         pool_rouse(t.port->pool);
     const bool needs_ring = route == ROUTE_STAGED || at_once > PORT_BOUNCES / 2;
-    return ((t.source && t.target) || port_prepare_bounces(t.port, why)) &&
-           (!needs_ring || pool_prepare(t.port->pool, &t, why));
+    return prepare_buffers(&t, needs_ring, can_go_directly(&t) ? NULL : why) || can_go_directly(&t);
 }
 
 static backend_stream *choose_stream(const transfer *t, const copy_block *area) {
@@ -126,16 +135,23 @@ static bool start_bounced(transfer *t, failure *why) {
     return queue(t, t->target ? &drain : &fill, why);
 }
 
-static bool start(transfer *t, transfer_route route, failure *why) {
-    if (route == ROUTE_BOUNCED) {
+static bool find_buffer(transfer *t, transfer_route *route, failure *why) {
+    if (*route == ROUTE_BOUNCED) {
         if (!port_prepare_bounces(t->port, why))
             return false;
         t->bounce = port_take_bounce(t->port);
         if (!t->bounce)
-            route = ROUTE_STAGED;
+            *route = ROUTE_STAGED;
     }
-    if (route == ROUTE_STAGED && !pool_prepare(t->port->pool, t, why))
-        return false;
+    return *route != ROUTE_STAGED || pool_prepare(t->port->pool, t, why);
+}
+
+static bool start(transfer *t, transfer_route route, failure *why) {
+    if (!find_buffer(t, &route, can_go_directly(t) ? NULL : why)) {
+        if (!can_go_directly(t))
+            return false;
+        route = ROUTE_DIRECT;
+    }
     t->route = route;
     if (route == ROUTE_HOST)
         copy_here(t, &t->request.block);
