@@ -118,6 +118,26 @@ static size_t first_wrong_row(const equation *e, const number *x, double toleran
     return row < rows ? row : SIZE_MAX;
 }
 
+/* Halves a vector that shows a wrong row until one column is left. */
+static size_t wrong_column(const equation *e, const number *x, size_t row, double tolerance) {
+    size_t first = 0, end = extent(&e->result).columns;
+    number *const part = fixture_zeros(end * sizeof *part);
+    while (end - first > 1) {
+        const size_t middle = (first + end) / 2, bytes = (middle - first) * sizeof *part;
+        memcpy(part + first, x + first, bytes);
+        const bool is_in_first_half = first_wrong_row(e, part, tolerance) == row;
+        memset(part + first, 0, bytes);
+        *(is_in_first_half ? &end : &first) = middle;
+    }
+    return first;
+}
+
+static void report_wrong(const problem *given, const equation *e, size_t row, size_t column) {
+    const number value = entry(&e->result, row, column);
+    fail_msg("%s is wrong in row %zu of column %zu, which has %g%+gi", problem_text(given), row, column, creal(value),
+             cimag(value));
+}
+
 static void assert_equation(const problem *given, const problem *done) {
     const equation e = equation_of(given, done);
     const shape s = extent(&e.result);
@@ -128,16 +148,17 @@ static void assert_equation(const problem *given, const problem *done) {
     if (s.rows * s.columns * inner > MOST_PLAIN_STEPS) {
         for (size_t column = 0; column < s.columns; column++)
             x[column] = (double)(1 + random_below(LARGEST_WEIGHT)) * (random_below(2) ? 1 : -1);
-        const size_t row = first_wrong_row(&e, x, tolerance * LARGEST_WEIGHT * sqrt((double)s.columns));
+        const double summed = tolerance * LARGEST_WEIGHT * sqrt((double)s.columns);
+        const size_t row = first_wrong_row(&e, x, summed);
         if (row != SIZE_MAX)
-            fail_msg("%s is wrong in row %zu", problem_text(given), row);
+            report_wrong(given, &e, row, wrong_column(&e, x, row, summed));
         return;
     }
     for (size_t column = 0; column < s.columns; column++) {
         x[column] = 1;
         const size_t row = first_wrong_row(&e, x, tolerance);
         if (row != SIZE_MAX)
-            fail_msg("%s is wrong in row %zu of column %zu", problem_text(given), row, column);
+            report_wrong(given, &e, row, column);
         x[column] = 0;
     }
 }
