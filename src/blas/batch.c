@@ -74,7 +74,7 @@ static size_t ring_need(const haul *h, size_t member) {
 static void sort_members(haul *h, size_t total_bytes) {
     size_t budget = SIZE_MAX, split = 0;
     for (size_t i = 0; i < h->crew.count; i++)
-        budget = size_min(budget, h->crew.hands[i].budget);
+        budget = size_min(budget, size_subtract(h->crew.hands[i].budget, PLAN_LEAST_BYTES));
     choose_shelved(h, budget / 8 * 5);
     const size_t most = size_min(budget / 8, size_max(total_bytes / 8 / size_max(h->crew.count, 1), 16 * MIB));
     for (size_t i = 0; i < h->member_count; i++) {
@@ -106,7 +106,7 @@ static bool equip(haul *h, size_t index, failure *why) {
         !engine_open_trays(on->engine, &d->trays, why) || !prepare_transfers(h, on, why) ||
         !hand_reserve(on, least, ring + h->shelf_bytes, &space, why))
         return false;
-    d->held_budget = size_subtract(on->budget, on->reserved) / 4 * 3;
+    d->held_budget = size_subtract(on->budget, space.bytes) / 4 * 3;
     d->shelf = arena_carve(&space, h->shelf_bytes);
     d->ring = space;
     return true;
@@ -179,10 +179,11 @@ static bool pipeline(haul *h, failure *why) {
         free(h->drivers[i].copies);
     }
     free(h->drivers);
+    crew_end_run(&h->crew);
     return going;
 }
 
-/* The members to split come last, but find their room first, while nothing is written. */
+/* The members to split come last, but make sure of room first, while nothing is written. */
 static bool run_members(haul *h, failure *why) {
     /* A reproducible plan could not do without a replica that it had counted on. */
     const bool uses_holds = !(h->team->flags & YOKE_REPRODUCIBLE);

@@ -51,28 +51,48 @@ bool crew_gather(crew *c, workshop *w, size_t bytes, bool shrinks, failure *why)
 
 void crew_disband(crew *c) {
     for (size_t i = 0; i < c->count; i++)
-        ledger_return(c->hands[i].memory);
+        ledger_return(c->hands[i].kept);
     free(c->hands);
 }
 
-static bool replace_memory(hand *h, size_t least, size_t wanted, failure *why) {
-    ledger_return(h->memory);
-    for (size_t bytes = wanted;; bytes = size_max(bytes / 2 / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT, least)) {
-        failure cause = {0};
-        h->memory = ledger_take(&h->engine->device->account, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, &cause);
-        h->reserved = h->memory ? bytes : 0;
-        if (cause.status != YOKE_E_MEMORY || bytes == least || (h->engine->team->flags & YOKE_REPRODUCIBLE))
-            return failure_merge(why, &cause);
-    }
+static block *take(const hand *h, size_t bytes, failure *why) {
+    return ledger_take(&h->engine->device->account, MEMORY_DEVICE, bytes, BLOCK_ESSENTIAL, why);
+}
+
+static bool has_kept(const hand *h, size_t bytes) {
+    return h->kept && h->kept->bytes >= bytes;
+}
+
+static bool keep(hand *h, size_t bytes, failure *why) {
+    if (has_kept(h, bytes))
+        return true;
+    ledger_return(h->kept);
+    return (h->kept = take(h, bytes, why));
+}
+
+bool hand_keep_least(hand *h, failure *why) {
+    h->budget = size_subtract(h->budget, h->kept ? 0 : PLAN_LEAST_BYTES);
+    return keep(h, PLAN_LEAST_BYTES, why);
 }
 
 bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why) {
-    const size_t bytes = size_max(size_min(wanted, h->budget), least);
-    const bool grows = h->reserved < (h->crew->wrote ? least : bytes);
-    if (grows && !replace_memory(h, size_max(least, size_min(h->reserved, PLAN_LEAST_BYTES)), bytes, why))
+    size_t bytes = size_max(size_min(wanted, h->budget), least);
+    if ((h->engine->team->flags & YOKE_REPRODUCIBLE) && !keep(h, bytes, why))
         return false;
-    *space = (arena){h->memory->data, size_min(bytes, h->reserved)};
+    for (failure cause = {0}; !has_kept(h, bytes) && !(h->memory = take(h, bytes, &cause)); cause = (failure){0}) {
+        if (cause.status != YOKE_E_MEMORY || bytes == least)
+            return failure_merge(why, &cause);
+        bytes = size_max(bytes / 2 / BACKEND_ALIGNMENT * BACKEND_ALIGNMENT, least);
+    }
+    *space = (arena){(h->memory ? h->memory : h->kept)->data, bytes};
     return true;
+}
+
+void crew_end_run(crew *c) {
+    for (hand *h = c->hands; h < c->hands + c->count; h++) {
+        ledger_return(h->memory);
+        h->memory = NULL;
+    }
 }
 
 bool hand_prepare(const hand *h, const blas_call *call, const location *homes, failure *why) {

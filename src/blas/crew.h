@@ -10,8 +10,8 @@ typedef struct hand {
     struct crew *crew;
     engine *engine;
     size_t budget; /* of device memory */
-    block *memory;
-    size_t reserved; /* the bytes of that */
+    block *memory; /* for one run */
+    block *kept;   /* for any run that needs no more, or can get no more */
 } hand;
 
 typedef struct crew {
@@ -29,10 +29,13 @@ typedef struct crew {
 bool crew_gather(crew *c, workshop *w, size_t bytes, bool shrinks, failure *why);
 void crew_disband(crew *c);
 
-/* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can. A hand has one block, which every
- * run of its crew uses, and which grows only until the crew has written. So later runs cannot fail for want of room if
- * they reserved once before the first. */
+/* Gives a hand between `least` and `wanted` bytes of its budget, as many as it can, until crew_end_run. A reproducible
+ * hand gets all that it wants or fails, and keeps that, so it cannot fail when it asks for as much again. */
 bool hand_reserve(hand *h, size_t least, size_t wanted, arena *space, failure *why);
+void crew_end_run(crew *c);
+
+/* Keeps enough for any planner to work in, however slowly, so that later runs cannot fail for want of room. */
+bool hand_keep_least(hand *h, failure *why);
 
 /* Sets up what the transfers of a problem's operands will need. */
 bool hand_prepare(const hand *h, const blas_call *call, const location *homes, failure *why);

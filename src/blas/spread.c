@@ -231,7 +231,7 @@ static void choose_schedules(const spread *run) {
 
 /* ---- the whole ---- */
 
-static bool reserve(spread *run, failure *why) {
+static bool divide(spread *run, failure *why) {
     const problem *const p = run->problem;
     const bool b_is_larger = call_bytes(&p->call, BLAS_B) > call_bytes(&p->call, BLAS_A);
     run->larger_held = run->holds[BLAS_B] && (b_is_larger || !run->holds[BLAS_A]) ? BLAS_B
@@ -244,13 +244,15 @@ static bool reserve(spread *run, failure *why) {
     for (size_t i = 0; i < run->count; i++)
         if (!begin_share(run, i, why))
             return false;
-    if (call_is_product(&p->call)) {
-        /* A reproducible plan must not depend on which links could be tested. */
-        run->in_step = run->count > 1 && (run->team->flags & YOKE_REPRODUCIBLE);
-        if (!find_partners(run, BLAS_A, why) || !find_partners(run, BLAS_B, why))
-            return false;
-    }
-    if (!find_memory(run, why))
+    if (!call_is_product(&p->call))
+        return true;
+    /* A reproducible plan must not depend on which links could be tested. */
+    run->in_step = run->count > 1 && (run->team->flags & YOKE_REPRODUCIBLE);
+    return find_partners(run, BLAS_A, why) && find_partners(run, BLAS_B, why);
+}
+
+static bool reserve(spread *run, failure *why) {
+    if (!divide(run, why) || !find_memory(run, why))
         return false;
     choose_schedules(run);
     return true;
@@ -285,6 +287,7 @@ static void release(spread *run, bool succeeded) {
     for (int input = BLAS_A; input <= BLAS_B; input++)
         partners_free(run->partners[input], run->count);
     free(run->shares);
+    crew_end_run(run->crew);
 }
 
 static spread spread_of(crew *c, const problem *p, bool uses_holds) {
@@ -294,9 +297,18 @@ static spread spread_of(crew *c, const problem *p, bool uses_holds) {
     return run;
 }
 
+/* Keeping more would leave the earlier runs no room to hold their inputs or to test links. */
+static bool keep_least(const spread *run, failure *why) {
+    for (const share *s = run->shares; s < run->shares + run->count; s++)
+        if (!hand_keep_least(s->hand, why))
+            return false;
+    return true;
+}
+
 bool spread_rehearse(crew *c, const problem *p, bool uses_holds, failure *why) {
     spread run = spread_of(c, p, uses_holds);
-    const bool has_room = reserve(&run, why);
+    const bool has_room =
+        divide(&run, why) && (run.team->flags & YOKE_REPRODUCIBLE ? find_memory : keep_least)(&run, why);
     release(&run, false);
     return has_room;
 }

@@ -7,7 +7,7 @@
 /* Without `uses_holds`, held inputs are sent like any others. */
 bool spread_run(crew *c, const problem *p, bool uses_holds, failure *why);
 
-/* Reserves for a run that will come after others of the crew, and writes nothing. */
+/* Makes sure of what a run needs that will come after others of the crew, and writes nothing. */
 bool spread_rehearse(crew *c, const problem *p, bool uses_holds, failure *why);
 
 #endif

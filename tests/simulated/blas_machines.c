@@ -151,13 +151,14 @@ enum { MEMBERS = 96 };
 
 typedef struct batch {
     yoke_team *team;
+    size_t count;
     problem members[MEMBERS];
     yoke_status status;
 } batch;
 
 static void *run_batch(void *argument) {
     batch *const b = argument;
-    b->status = batch_call(b->team, b->members, MEMBERS);
+    b->status = batch_call(b->team, b->members, b->count);
     return NULL;
 }
 
@@ -166,7 +167,7 @@ TEST(the_members_of_a_gpu_that_is_held_back_go_to_the_others) {
     const problem given = problem_filled(problem_plain(GEMM, TYPE_D, 48, 48, 8));
     pthread_t thread;
     sim_reset(2);
-    batch b = {planning_team(200 * KIB)};
+    batch b = {planning_team(200 * KIB), MEMBERS};
     for (size_t i = 0; i < MEMBERS; i++)
         b.members[i] = problem_copy(&given);
     assert_ok(yoke_link_query(b.team, 0, 1, &(int32_t){0}));
@@ -183,6 +184,25 @@ TEST(the_members_of_a_gpu_that_is_held_back_go_to_the_others) {
         assert_result(&given, b.members[i].data[C]);
 }
 
+/* The first member is too small to leave room for the second, which is split. */
+TEST(a_batch_that_has_begun_survives_the_loss_of_all_free_memory) {
+    const problem given[] = {problem_filled(problem_plain(GEMM, TYPE_D, 1, 1, 1)),
+                             problem_filled(problem_plain(GEMM, TYPE_D, 20, 20, 20))};
+    pthread_t thread;
+    sim_reset(1);
+    batch b = {planning_team(24 * KIB), COUNT_OF(given), {problem_copy(&given[0]), problem_copy(&given[1])}};
+    sim_hold(0, true);
+    assert_int_equal(pthread_create(&thread, NULL, run_batch, &b), 0);
+    while (sim_calls("cuMemcpyAsync") == 0)
+        nap(1);
+    sim_configure(0)->memory = sim_usage_of(0).device_bytes;
+    sim_hold(0, false);
+    pthread_join(thread, NULL);
+    assert_int_equal(b.status, YOKE_OK);
+    for (size_t i = 0; i < b.count; i++)
+        assert_result(&given[i], b.members[i].data[C]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(results_are_right_whatever_the_links),
@@ -194,6 +214,7 @@ int main(void) {
         CASE(a_repeated_call_does_not_ask_for_the_free_memory_and_survives_its_loss),
         CASE(a_batch_plans_with_the_memory_that_is_free_now),
         CASE(the_members_of_a_gpu_that_is_held_back_go_to_the_others),
+        CASE(a_batch_that_has_begun_survives_the_loss_of_all_free_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

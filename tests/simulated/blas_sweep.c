@@ -27,10 +27,14 @@ typedef struct take {
     yoke_team *team;
 } take;
 
+static CUresult result_of(const take *t) {
+    return t->nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 /* On a thread of its own, since a failed pop leaves a thread's state unknown. */
 static void *play(void *argument) {
     take *const t = argument;
-    sim_fail(t->function, t->nth, t->nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
+    sim_fail(t->function, t->nth, result_of(t));
     for (struct round *r = t->rounds; r < t->rounds + ROUNDS; r++) {
         const size_t count = t->scene->count;
         r->status = count == 1 ? problem_call(t->team, r->members) : batch_call(t->team, r->members, count);
@@ -53,8 +57,8 @@ static const char *problem_with(const take *t, const struct round *r) {
     }
     if (r->left_work)
         return "work was still queued when a call returned";
-    if (r->wrote && strstr(t->function, "Alloc"))
-        return "memory was allocated after writing had begun";
+    if (r->wrote && strstr(t->function, "Alloc") && result_of(t) == CUDA_ERROR_OUT_OF_MEMORY)
+        return "a lack of memory spoilt an output";
     if (r->status == YOKE_OK)
         return NULL;
     return !t->happened                   ? "a call failed for no reason"

@@ -123,6 +123,34 @@ TEST(an_input_that_a_batch_shares_goes_to_each_gpu_once) {
     }
 }
 
+static problem plain_product(int64_t m, int64_t n, int64_t k) {
+    return problem_filled(problem_plain(GEMM, TYPE_S, m, n, k));
+}
+
+/* The members that share it are pipelined in the first case, and split in the others. */
+TEST(a_batch_keeps_a_held_input_whatever_its_other_members_need) {
+    enum { COUNT = 20 };
+    static const struct { int64_t held_side, other_side; } cases[] = {{300, 700}, {800, 420}, {800, 200}};
+    for (size_t c = 0; c < COUNT_OF(cases); c += SAMPLING) {
+        const int64_t side = cases[c].held_side, other_side = cases[c].other_side;
+        const problem sharer = plain_product(side, 2, side), other = plain_product(other_side, other_side, other_side);
+        problem members[COUNT] = {other};
+        for (size_t i = 1; i < COUNT; i++)
+            members[i] = sharer;
+        yoke_team *const team = planning_team(1, (yoke_options){.device_memory = 4 * MIB});
+        const size_t for_other = sent_by(team, &other), before = sim_host_traffic(true);
+        fixture_hold(team, sharer.data[A], span_of(&sharer, A));
+        assert_solves_batch(team, members, COUNT);
+        assert_true(sim_host_traffic(true) - before < for_other + 2 * span_of(&sharer, A));
+    }
+}
+
+TEST(a_batch_leaves_room_to_prove_the_links_that_its_members_share_over) {
+    const problem deep = plain_product(100, 100, 8000), square = plain_product(600, 600, 600);
+    assert_solves_batch(planning_team(2, (yoke_options){.device_memory = MIB}), (problem[]){square, deep, deep}, 3);
+    assert_true(fetched_by_all(2) >= span_of(&square, A));
+}
+
 TEST(small_members_travel_packed) {
     enum { COUNT = 1000 };
     problem *const members = fixture_zeros(COUNT * sizeof *members);
@@ -201,6 +229,8 @@ int main(void) {
         CASE(the_other_input_is_shared_where_a_held_one_fits_in_part),
         CASE(with_beta_of_zero_c_only_comes_back),
         CASE(an_input_that_a_batch_shares_goes_to_each_gpu_once),
+        CASE(a_batch_keeps_a_held_input_whatever_its_other_members_need),
+        CASE(a_batch_leaves_room_to_prove_the_links_that_its_members_share_over),
         CASE(small_members_travel_packed),
         CASE(a_held_matrix_is_spread_over_the_gpus_and_stays),
         CASE(what_fits_of_a_held_matrix_stays),
