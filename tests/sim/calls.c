@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 machine sim = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
@@ -75,7 +74,7 @@ static struct {
     CUresult result;
 } failing;
 
-static pid_t initialised_in;
+static enum { UNINITIALISED, INITIALISED, INHERITED } state;
 static CUresult init_result;
 static const char *hidden;
 static char violation[256];
@@ -121,6 +120,19 @@ static entry_point *find(const char *name) {
     return NULL;
 }
 
+/* Tests poll millions of times, so a name that never moves is looked up once. */
+static entry_point *find_constant(const char *name) {
+    enum { SLOTS = 251 };
+    static struct slot {
+        const char *name;
+        entry_point *found;
+    } slots[SLOTS];
+    struct slot *const s = &slots[(uintptr_t)name % SLOTS];
+    if (s->name != name || !s->found)
+        *s = (struct slot){name, find(name)};
+    return s->found;
+}
+
 void sim_add_function(const char *name) {
     LOCKED;
     entry_point *e = entry_points;
@@ -132,7 +144,7 @@ void sim_add_function(const char *name) {
 }
 
 static CUresult check_state(const char *function, int traits) {
-    if (!(traits & ANY_TIME) && initialised_in != getpid())
+    if (!(traits & ANY_TIME) && state != INITIALISED)
         return CUDA_ERROR_NOT_INITIALIZED;
     if ((traits & BREAKS_CAPTURE) && sim.capturing && !context_thread_is_relaxed()) {
         sim.capture_ruined = true;
@@ -146,7 +158,7 @@ static CUresult check_state(const char *function, int traits) {
 }
 
 CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
-    entry_point *const e = find(function);
+    entry_point *const e = find_constant(function);
     if (e)
         e->calls++;
     const CUresult refusal = check_state(function, traits);
@@ -230,15 +242,21 @@ __attribute__((constructor)) static void power_on(void) {
     }
 }
 
+static void enter_child(void) {
+    state = INHERITED;
+}
+
 CUresult cuInit(unsigned flags) {
     ENTER(ANY_TIME);
     if (flags != 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if (initialised_in != 0 && initialised_in != getpid())
+    if (state == INHERITED)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (init_result != CUDA_SUCCESS || sim.gpu_count == 0)
         return init_result != CUDA_SUCCESS ? init_result : CUDA_ERROR_NO_DEVICE;
-    initialised_in = getpid();
+    if (state == UNINITIALISED)
+        pthread_atfork(NULL, NULL, enter_child);
+    state = INITIALISED;
     return CUDA_SUCCESS;
 }
 

@@ -49,7 +49,7 @@ void sim_add_function(const char *name);
 
 int sim_lock(void);
 void sim_unlock(const int *guard);
-CUresult sim_admit(const char *function, int traits, CUresult *deferred);
+CUresult sim_admit(const char *function, int traits, CUresult *deferred); /* the name must be a constant */
 
 #define LOCKED __attribute__((cleanup(sim_unlock), unused)) const int guard = sim_lock()
 

@@ -162,11 +162,27 @@ TEST(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device) {
     assert_caught(look_at_memory, "past the end");
 }
 
+static int count_refusals(void *unused) {
+    (void)unused;
+    return (cuInit(0) == CUDA_ERROR_NOT_INITIALIZED) + (cuStreamQuery(rig.copies) == CUDA_ERROR_NOT_INITIALIZED);
+}
+
+static void fork_and_go_on(bool mistaken) {
+    assert_int_equal(run_in_child(count_refusals, NULL), 2);
+    assert_int_equal(count_refusals(NULL), 0);
+    copy_to_the_end(mistaken);
+}
+
+TEST(only_the_parent_of_a_fork_has_a_driver) {
+    assert_caught(fork_and_go_on, "past the end");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(a_missing_stream_wait_is_caught),       CASE(memory_reused_too_early_is_caught),
-        CASE(a_call_in_the_wrong_context_is_caught), CASE(only_timed_events_that_are_over_have_a_time),
-        CASE(bad_copies_and_leaks_are_caught),       CASE(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device),
+        CASE(a_missing_stream_wait_is_caught),        CASE(memory_reused_too_early_is_caught),
+        CASE(a_call_in_the_wrong_context_is_caught),  CASE(only_timed_events_that_are_over_have_a_time),
+        CASE(bad_copies_and_leaks_are_caught),        CASE(fresh_memory_is_poisoned_and_the_host_cannot_read_a_device),
+        CASE(only_the_parent_of_a_fork_has_a_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
