@@ -80,7 +80,10 @@ typedef union blas_native {
     float floats[2];
 } blas_native;
 
+/* A zero loses its signs: cuBLAS takes a beta with any bit set for a reason to read C. */
 static inline blas_native blas_to_native(blas_scalar s, blas_type type) {
+    if (s.real == 0 && s.imaginary == 0)
+        return (blas_native){0};
     return blas_is_double(type) ? (blas_native){.doubles = {s.real, s.imaginary}}
                                 : (blas_native){.floats = {(float)s.real, (float)s.imaginary}};
 }

@@ -136,6 +136,22 @@ TEST(misalignment_and_lost_precision_are_caught) {
     assert_caught(choose_a_math_mode, "gives up precision");
 }
 
+static void sign_a_real_beta(bool mistaken) {
+    const double beta = mistaken ? -0.0 : 0.0;
+    cublasDgemm(rig.handle, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &one, rig.a, N, rig.b, N, &beta, rig.c, N);
+}
+
+static void sign_a_complex_beta(bool mistaken) {
+    const cuComplex alpha = {1, 0}, beta = {0, mistaken ? -0.0F : 0.0F};
+    cublasCgemm(rig.handle, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &alpha, (const void *)rig.a, N, (const void *)rig.b, N,
+                &beta, (void *)rig.c, N);
+}
+
+TEST(a_beta_of_negative_zero_is_caught) {
+    assert_caught(sign_a_real_beta, "negative zero");
+    assert_caught(sign_a_complex_beta, "negative zero");
+}
+
 static void multiply_in_a_context(bool mistaken) {
     cuCtxSetCurrent(rig.contexts[mistaken]);
     multiply(N, rig.a, N, rig.c);
@@ -187,6 +203,7 @@ int main(void) {
         CASE(streams_may_share_inputs_and_interleave_but_not_race),
         CASE(bad_operands_are_caught),
         CASE(misalignment_and_lost_precision_are_caught),
+        CASE(a_beta_of_negative_zero_is_caught),
         CASE(misused_handles_are_caught),
         CASE(a_call_runs_late_is_counted_and_can_fail),
     };

@@ -85,8 +85,7 @@ static void update_tile(shelf *s, tiling t, tile c) {
     for (size_t done = 0; done < t.length && !s->sink->stopped; done += t.depth) {
         const span inner = span_within(done, t.depth, t.length);
         blas_call call = call_on(s, c, inner.count, done == 0 ? whole->beta : SCALAR_ONE);
-        /* Nor is it trusted to ignore a C that was never loaded, so products fill the whole square first. */
-        if (on_diagonal && (!made_real || call_reads_c(&call))) {
+        if (on_diagonal) {
             call.matrix[BLAS_A] = shelf_get(s, turned(BLAS_A, c.rows, inner, turn), true);
             call.matrix[BLAS_B] = shelf_get(s, turned(second, c.rows, inner, turn), true);
             step_compute(s->sink, &call);

@@ -48,7 +48,7 @@ static void spoil_device_memory(yoke_team *team, const problem *given) {
 }
 
 /* With a beta of 0, C is not sent, and a library that reads it finds what an earlier call left. cuBLAS has kernels for
- * each variant and each range of sizes, so a real GPU tries them all. */
+ * each variant and each range of sizes, so a real GPU tries them all, with each sign of zero. */
 TEST(what_earlier_calls_left_on_a_device_never_reaches_a_result) {
     static const struct {
         size_t cap;
@@ -58,8 +58,9 @@ TEST(what_earlier_calls_left_on_a_device_never_reaches_a_result) {
     for (size_t s = 0; s < COUNT_OF(settings); s++) {
         yoke_team *const team = planning_team(settings[s].cap);
         const int64_t side = settings[s].side;
-        for (size_t i = 0; i < (tries_all ? variant_count() : ROUTINES); i += SAMPLING) {
-            const problem variant = tries_all ? variant_at(i) : variant_of((routine)i);
+        for (size_t i = 0; i < (tries_all ? 2 * variant_count() : ROUTINES); i += SAMPLING) {
+            problem variant = tries_all ? variant_at(i / 2) : variant_of((routine)i);
+            variant.beta = (i + s) % 2 ? -(number)0 : 0;
             const problem p = problem_padded(problem_sized(variant, side + 3, side, side * 3 / 4 + 1));
             spoil_device_memory(team, &p);
             assert_solves(team, &p);

@@ -93,25 +93,13 @@ static void copy_b_to_c(const call *c, char *const data[OPERANDS]) {
                 data[B] + column * (size_t)c->operands[B].step * size, (size_t)c->m * size);
 }
 
-static bool is_nan(const char *element, number_type type) {
-    const float *const floats = (const void *)element;
-    const double *const doubles = (const void *)element;
-    return type == TYPE_C ? isunordered(floats[0], floats[1]) : isunordered(doubles[0], doubles[1]);
-}
-
-/* cuBLAS's her2k does not ignore the imaginary parts of the diagonal, and is suspected of reading C when beta is 0. So
- * here a NaN in either part of any element stays. */
+/* cuBLAS's her2k scales the diagonal as complex numbers, so a NaN in an imaginary part spreads to the real one. */
 static void run_her2k(const call *c, char *const data[OPERANDS]) {
-    const size_t size = size_of(c->type), step = (size_t)c->operands[C].step, n = (size_t)c->n;
-    bool *const spoilt = calloc(n * n, sizeof *spoilt);
-    for (size_t i = 0; i < n * n; i++)
-        spoilt[i] = (c->uplo == CUBLAS_FILL_MODE_UPPER ? i % n <= i / n : i % n >= i / n) &&
-                    is_nan(data[C] + (i / n * step + i % n) * size, c->type);
+    const size_t size = size_of(c->type), pitch = ((size_t)c->operands[C].step + 1) * size;
+    for (size_t i = 0; i < (size_t)c->n; i++)
+        if (isnan(part_of(data[C] + i * pitch, 1, c->type)))
+            memset(data[C] + i * pitch, NAN_BYTE, size);
     call_fortran(c, data[A], data[B], data[C]);
-    for (size_t i = 0; i < n * n; i++)
-        if (spoilt[i])
-            memset(data[C] + (i / n * step + i % n) * size, NAN_BYTE, size);
-    free(spoilt);
 }
 
 void arithmetic_run(const call *c, char *const data[OPERANDS]) {

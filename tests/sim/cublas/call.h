@@ -3,6 +3,7 @@
  * The search for races sees the rectangles that a call reads and writes. These are violations too:
  *  - a negative size, a short leading dimension, an increment of 0, or a constant that the routine does not take;
  *  - an operand or a scalar that is not aligned to its size, which for double complex is 16 bytes;
+ *  - a beta of negative zero, with which cuBLAS reads C;
  *  - an operand that leaves its allocation or its GPU, or whose leading dimension times its columns reaches 2^31;
  *  - an output that overlaps an input, except that trmm's may be its B;
  *  - a handle that is used in another context, or after its context was reset, or that is never destroyed;
@@ -40,6 +41,11 @@ typedef struct call {
 
 static inline size_t size_of(number_type type) {
     return type == TYPE_S ? sizeof(float) : type == TYPE_Z ? 2 * sizeof(double) : sizeof(double);
+}
+
+/* Part 0 of a number is the real one, and part 1 the imaginary one. */
+static inline double part_of(const void *number, size_t part, number_type type) {
+    return type == TYPE_S || type == TYPE_C ? (double)((const float *)number)[part] : ((const double *)number)[part];
 }
 
 /* ---- handles.c ---- */

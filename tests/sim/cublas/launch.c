@@ -1,6 +1,7 @@
 /* Checks a call, and queues it with the bytes that it reads and writes. */
 #include "call.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +68,14 @@ static bool is_scalar(const void *scalar, size_t size) {
     return size == 0 || (scalar && (uintptr_t)scalar % size == 0 && (!a || a->space != SPACE_DEVICE));
 }
 
+static bool has_beta_of_negative_zero(const call *c) {
+    if (beta_size(c) == 0)
+        return false;
+    const bool is_complex = c->type >= TYPE_C && beta_size(c) == size_of(c->type);
+    const double real = part_of(c->beta, 0, c->type), imaginary = is_complex ? part_of(c->beta, 1, c->type) : 0;
+    return real == 0 && imaginary == 0 && (signbit(real) || signbit(imaginary));
+}
+
 static bool takes_its_constants(const call *c) {
     const bool is_symmetric_update = c->routine == SYRK || c->routine == SYR2K;
     if ((c->routine == HERK || c->routine == HER2K) && c->trans_a == CUBLAS_OP_T)
@@ -84,6 +93,8 @@ static const char *problem_with_numbers(const call *c) {
         return "a negative size";
     if (!is_scalar(c->alpha, alpha_size(c)) || !is_scalar(c->beta, beta_size(c)))
         return "a scalar that is misaligned or not on the host";
+    if (has_beta_of_negative_zero(c))
+        return "a beta of negative zero";
     for (int which = 0; which < OPERANDS; which++) {
         const shape s = shape_of(c, which);
         if (step_of(c, which) < 1 || step_of(c, which) < s.rows || c->operands[which].stride < 0)

@@ -80,11 +80,11 @@ problem problem_sized(problem p, int64_t m, int64_t n, int64_t k) {
     return p;
 }
 
-/* i and 1 + i catch a test for 0 or 1 that looks only at the real part. */
+/* i and 1 + i catch a test for 0 or 1 that looks only at the real part, and negative zeros one that looks at bits. */
 static number random_scalar(bool may_be_complex) {
-    static const double reals[] = {0, 1, 1, -2, 0.5, -1};
+    static const double reals[] = {0, -0.0, 1, 1, 1, -2, -2, 0.5, 0.5, -1}, imaginaries[] = {0, -0.0, 1, 1};
     const double real = reals[random_below(COUNT_OF(reals))];
-    return number_of(real, may_be_complex && random_below(2) ? 1 : 0);
+    return number_of(real, may_be_complex ? imaginaries[random_below(COUNT_OF(imaginaries))] : 0);
 }
 
 problem problem_varied(problem p, size_t usual) {
