@@ -11,7 +11,7 @@
 typedef const void *address;
 typedef void fortran_routine(address, address, address, address, address, address, address, address, address, address,
                              address, address, address);
-enum { MOST_ARGUMENTS = 13, NAN_BYTE = 0xff };
+enum { MOST_ARGUMENTS = 13, NAN_BYTE = 0xff, LITTER_BYTE = 0x3f };
 
 /* A character for each argument: side, uplo, the transposes (t and T), diag, the sizes, alpha (*), beta (+), and each
  * operand in capitals with its step in lower case. */
@@ -93,13 +93,16 @@ static void copy_b_to_c(const call *c, char *const data[OPERANDS]) {
                 data[B] + column * (size_t)c->operands[B].step * size, (size_t)c->m * size);
 }
 
-/* cuBLAS's her2k scales the diagonal as complex numbers, so a NaN in an imaginary part spreads to the real one. */
+/* cuBLAS's her2k scales the diagonal as complex numbers, so a NaN in an imaginary part spreads to the real one. Nor is
+ * it trusted to clear those parts, so here they end as a finite number that is not 0. */
 static void run_her2k(const call *c, char *const data[OPERANDS]) {
     const size_t size = size_of(c->type), pitch = ((size_t)c->operands[C].step + 1) * size;
     for (size_t i = 0; i < (size_t)c->n; i++)
         if (isnan(part_of(data[C] + i * pitch, 1, c->type)))
             memset(data[C] + i * pitch, NAN_BYTE, size);
     call_fortran(c, data[A], data[B], data[C]);
+    for (size_t i = 0; i < (size_t)c->n; i++)
+        memset(data[C] + i * pitch + size / 2, LITTER_BYTE, size / 2);
 }
 
 void arithmetic_run(const call *c, char *const data[OPERANDS]) {
