@@ -19,6 +19,9 @@ void machine_end(void);
 void machine_arm_fault(faults allowed);
 size_t machine_count_faults(void); /* that have happened */
 
+/* That have been queued, or 0 where the driver keeps no count. */
+size_t machine_count_kernels(void);
+
 /* After a round: disarms that, and checks that the driver's rules were kept. */
 void machine_settle(void);
 

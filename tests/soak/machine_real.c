@@ -14,5 +14,9 @@ size_t machine_count_faults(void) {
     return 0;
 }
 
+size_t machine_count_kernels(void) {
+    return 0;
+}
+
 void machine_settle(void) {
 }

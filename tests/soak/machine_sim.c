@@ -66,6 +66,13 @@ size_t machine_count_faults(void) {
     return fault_count;
 }
 
+size_t machine_count_kernels(void) {
+    size_t count = 0;
+    for (int gpu = 0; gpu < GPUS; gpu++)
+        count += sim_kernels(gpu);
+    return count;
+}
+
 void machine_settle(void) {
     fault_count += sim_end_failing();
     assert_string_equal(sim_take_violation(), "");

@@ -3,6 +3,7 @@
 #include "support/blas/problem.h"
 #include "support/death.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
@@ -58,6 +59,18 @@ static void *work(void *argument) {
     return NULL;
 }
 
+/* A product that finds only 1 KiB free takes minutes on the simulator, so a round has more time while kernels come. */
+static void await_worker(const worker *w) {
+    size_t kernels = machine_count_kernels();
+    while (pthread_timedjoin_np(w->thread, NULL, &(struct timespec){time(NULL) + SECONDS_FOR_A_ROUND / 4}) ==
+           ETIMEDOUT) {
+        const size_t before = kernels;
+        kernels = machine_count_kernels();
+        if (kernels != before)
+            alarm(SECONDS_FOR_A_ROUND);
+    }
+}
+
 static void play_trials(const stage *s, faults allowed) {
     worker workers[WORKERS];
     for (size_t i = 0; i < WORKERS; i++) {
@@ -65,7 +78,7 @@ static void play_trials(const stage *s, faults allowed) {
         assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     }
     for (size_t i = 0; i < WORKERS; i++)
-        pthread_join(workers[i].thread, NULL);
+        await_worker(&workers[i]);
     machine_settle();
 }
 
