@@ -7,7 +7,8 @@ add_library(yoke_objects OBJECT
   backend/cpu/blas.c backend/cpu/cpu.c
   trace/claim.c trace/event.c trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
-  team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
+  team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/runtime.c team/seat.c team/station.c
+  team/team.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
   transfer/ring.c transfer/transfer.c
@@ -17,8 +18,8 @@ add_library(yoke_objects OBJECT
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c
   blas/partners.c blas/problem.c blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c
   blas/spread.c blas/vectors.c blas/workshop.c
-  map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
-  map/run.c)
+  map/accumulator.c map/cpu_lane.c map/fault.c map/gpu_lane.c map/gpu_totals.c map/loans.c map/map.c map/operand.c
+  map/plan.c map/reserve.c map/run.c)
 target_sources(yoke_objects PRIVATE
   sort/cut.c sort/gpu.c sort/pass.c sort/plan.c sort/radix.c sort/reserve.c sort/sort.c sort/spare.c)
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define YOKE_VERSION_MAJOR 0
-#define YOKE_VERSION_MINOR 1
+#define YOKE_VERSION_MINOR 2
 #define YOKE_VERSION_PATCH 0
 
 #if defined(__GNUC__)

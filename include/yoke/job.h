@@ -20,8 +20,9 @@ typedef struct yoke_place {
     int32_t ordinal;            /* -1 on the CPU */
 } yoke_place;
 
-/* Queue work on place->stream and return 0, or an error code such as cudaGetLastError(). The code comes back to the
- * waiting thread as YOKE_E_CALLBACK and yoke_last_code(). */
+/* Queue work on place->stream and return 0, or an error code of your own. The code comes back to the waiting thread as
+ * YOKE_E_CALLBACK and yoke_last_code(). So does an error that the callback leaves in the CUDA runtime, such as a failed
+ * launch's, if nvcc built any file of the same program or shared library with this header. */
 typedef int (*yoke_job_fn)(const yoke_place *place, void *user);
 
 typedef struct yoke_job yoke_job;
@@ -54,7 +55,23 @@ YOKE_API yoke_status yoke_leave(const yoke_place *place);
  * yoke_leave. Call it on the place's own thread. Returns NULL on failure. */
 YOKE_API void *yoke_scratch(const yoke_place *place, size_t bytes);
 
+/* Private. Each copy of the CUDA runtime in a process keeps its own last error, which only its own cudaGetLastError can
+ * read. Code that nvcc builds registers that function, and the library calls it after each callback on a GPU. */
+typedef struct yoke_runtime_ {
+    int (*take_error)(void);
+    struct yoke_runtime_ *next;
+} yoke_runtime_;
+
+YOKE_API void yoke_register_runtime_(yoke_runtime_ *runtime);
+YOKE_API void yoke_unregister_runtime_(yoke_runtime_ *runtime);
+
 #ifdef __cplusplus
+}
+#endif
+
+#ifdef __CUDACC__
+extern "C++" {
+#include <yoke/runtime_cuda.h>
 }
 #endif
 #endif

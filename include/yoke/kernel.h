@@ -19,7 +19,9 @@
  * nothing, so this header makes its warnings 20011 and 20014 errors for the rest of the file.
  *
  * YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX are statements that update an element of a yoke_accumulate
- * operand, safely on both kinds. They are not atomic on the CPU, so use them on nothing else.
+ * operand, safely on both kinds. They are not atomic on the CPU, so use them on nothing else, and do not read the
+ * element. YOKE_ADD sums floats in double precision. All three also work in a function that the body calls, and in
+ * callbacks and kernels of your own; in such a kernel they are atomics on the chunk's partial sums.
  *
  * gcc vectorises a body only if no loop is left in it: write YOKE_UNROLL before a loop of up to 64 fixed turns. It
  * vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */
@@ -27,7 +29,7 @@
 #define YOKE_KERNEL_H
 
 #include <string.h>
-#include <yoke/map.h>
+#include <yoke/callback.h>
 
 #if defined(__GNUC__)
 #define YOKE_UNUSED_ __attribute__((unused))
@@ -39,14 +41,15 @@
 
 /* At -O2, gcc leaves alone any loop that needs a run-time overlap check or a remainder, which is every loop here. */
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12 && defined(__OPTIMIZE__)
-#define YOKE_VECTORISE_ __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic")))
+#define YOKE_VECTORISE_ __attribute__((optimize("tree-vectorize", "unswitch-loops", "vect-cost-model=dynamic")))
 #else
 #define YOKE_VECTORISE_
 #endif
 
 #define YOKE_BODY_(name, type, i, chunk, user)                                                                         \
-    static YOKE_BOTH_ YOKE_INLINE_ void yoke_##name##_body_(                                                           \
-        const size_t i YOKE_UNUSED_, const yoke_chunk *const chunk YOKE_UNUSED_, type const *const user YOKE_UNUSED_)
+    static YOKE_BOTH_ YOKE_INLINE_ void yoke_##name##_body_(const size_t i YOKE_UNUSED_,                               \
+                                                            const yoke_chunk *const chunk YOKE_UNUSED_,                \
+                                                            type const *const user YOKE_UNUSED_ YOKE_STATE_(name))
 
 #define YOKE_COPY_USER_(type, copy, user)                                                                              \
     type copy;                                                                                                         \
@@ -61,9 +64,18 @@
         const yoke_chunk yoke_local_ = *yoke_chunk_;                                                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
         for (size_t yoke_i_ = 0; yoke_i_ < yoke_local_.count; yoke_i_++)                                               \
-            yoke_##name##_body_(yoke_i_, &yoke_local_, &yoke_copy_);                                                   \
+            yoke_##name##_body_(yoke_i_, &yoke_local_, &yoke_copy_ YOKE_NO_STATE_);                                    \
         return 0;                                                                                                      \
     }
+
+/* Adds to the double that stands behind a partial sum, if `at` is one. */
+static inline void yoke_add_float_(float *at, float value) {
+    const size_t distance = (uintptr_t)at - (uintptr_t)yoke_this_callback_.partials;
+    if (distance < yoke_this_callback_.partial_bytes)
+        *(double *)(void *)(yoke_this_callback_.totals + 2 * distance) += (double)value;
+    else
+        *at += value;
+}
 
 #ifdef __CUDACC__
 extern "C++" {
@@ -73,6 +85,9 @@ extern "C++" {
 
 #define YOKE_UNROLL _Pragma("GCC unroll 64")
 #define YOKE_BOTH_
+#define YOKE_BEGIN_(name)
+#define YOKE_STATE_(name)
+#define YOKE_NO_STATE_
 #define YOKE_GPU_(name, type)
 #define YOKE_GPU_NAME_(name) NULL
 
@@ -84,12 +99,14 @@ extern "C++" {
         statement;                                                                                                     \
     } while (0)
 
-/* Signed sums wrap, as they do on a GPU, so they go through unsigned arithmetic. The test of 0.5 is constant. */
+/* Signed sums wrap, as they do on a GPU, so they go through unsigned arithmetic. The tests of the type are constant. */
 #define YOKE_ADD(pointer, value)                                                                                       \
     YOKE_UPDATE_(pointer, value,                                                                                       \
-                 *yoke_at_ = (__typeof__(*yoke_at_ + 0))0.5 > 0                                                        \
-                                 ? *yoke_at_ + yoke_value_                                                             \
-                                 : (__typeof__(*yoke_at_ + 0))((uint64_t)*yoke_at_ + (uint64_t)yoke_value_))
+                 if (!((__typeof__(*yoke_at_ + 0))0.5 > 0)) *yoke_at_ =                                                \
+                     (__typeof__(*yoke_at_ + 0))((uint64_t)*yoke_at_ + (uint64_t)yoke_value_);                         \
+                 else if (sizeof *yoke_at_ == sizeof(float))                                                           \
+                     yoke_add_float_((float *)(void *)yoke_at_, (float)yoke_value_);                                   \
+                 else *yoke_at_ += yoke_value_)
 #define YOKE_KEEP_MIN(pointer, value) YOKE_UPDATE_(pointer, value, if (yoke_value_ < *yoke_at_) *yoke_at_ = yoke_value_)
 #define YOKE_KEEP_MAX(pointer, value) YOKE_UPDATE_(pointer, value, if (yoke_value_ > *yoke_at_) *yoke_at_ = yoke_value_)
 
@@ -98,6 +115,7 @@ extern "C++" {
 #define YOKE_FN static inline YOKE_BOTH_
 
 #define YOKE_KERNEL(name, type, i, chunk, user)                                                                        \
+    YOKE_BEGIN_(name)                                                                                                  \
     YOKE_BODY_(name, type, i, chunk, user);                                                                            \
     YOKE_CPU_(name, type)                                                                                              \
     YOKE_GPU_(name, type)                                                                                              \

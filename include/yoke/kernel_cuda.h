@@ -1,4 +1,4 @@
-/* The part of <yoke/kernel.h> that only nvcc sees. */
+/* The part of <yoke/kernel.h> that only nvcc sees: a body's GPU kernel, and its launch. */
 #ifndef YOKE_KERNEL_CUDA_H
 #define YOKE_KERNEL_CUDA_H
 
@@ -6,8 +6,7 @@
 #error "include <yoke/kernel.h>, not <yoke/kernel_cuda.h>"
 #endif
 
-#include <cuda_runtime.h>
-#include <type_traits>
+#include <yoke/reduce_cuda.h>
 
 /* When a body calls a function that lacks YOKE_FN, nvcc only warns, and emits a kernel that stores nothing. */
 #ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
@@ -18,85 +17,169 @@
 namespace yoke {
 namespace detail {
 
-constexpr unsigned block_threads = 256;
-constexpr unsigned whole_warp = 0xffffffffU;
+/* A block that has replicas is larger, so that they take less of the GPU's shared memory. */
+constexpr unsigned plain_block_threads = 256, reducing_block_threads = 512, vector_bytes = 16;
 
-template <class T> int launch(void (*kernel)(yoke_chunk, T), const yoke_chunk *chunk, const T &user) {
-    const size_t most_blocks = size_t{1} << 20;
-    const size_t blocks = (chunk->count - 1) / block_threads + 1;
-    void *arguments[] = {const_cast<yoke_chunk *>(chunk), const_cast<T *>(&user)};
-    const cudaError_t result =
-        cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks < most_blocks ? blocks : most_blocks)),
-                         dim3(block_threads), arguments, 0, chunk->place->stream);
-    if (result != cudaSuccess)
-        (void)cudaGetLastError(); /* or the worker's next callback would find it */
+/* A body is compiled into two kernels. */
+enum variant {
+    grouped, /* for small items: it takes them in groups, so that each thread has enough loads under way */
+    aligned  /* for others: it takes them one by one, and may use vector loads and stores on every operand */
+};
+
+struct launch_plan {
+    accumulators map;
+    size_t grouped_count; /* how many of the first items are taken in groups */
+    unsigned cached_count;
+    cached_total cached[YOKE_MAX_OPERANDS];
+};
+
+/* ---- on the GPU ---- */
+
+template <variant v> YOKE_DEVICE_ yoke_chunk with_alignment(yoke_chunk chunk) {
+#pragma unroll
+    for (int k = 0; k < YOKE_MAX_OPERANDS; k++)
+        chunk.data[k] = v == aligned ? __builtin_assume_aligned(chunk.data[k], vector_bytes) : chunk.data[k];
+    return chunk;
+}
+
+YOKE_DEVICE_ void begin_block(const launch_plan &plan) {
+    if (threadIdx.x == 0)
+        *this_block() = block_header{plan.map, block_signature};
+#pragma unroll 1
+    for (unsigned k = 0; k < plan.cached_count; k++)
+        clear_replicas(plan.map, plan.cached[k]);
+    __syncthreads();
+}
+
+YOKE_DEVICE_ void end_block(const launch_plan &plan) {
+    __syncthreads();
+    if (threadIdx.x == 0)
+        this_block()->signature = 0;
+#pragma unroll 1
+    for (unsigned k = 0; k < plan.cached_count; k++)
+        flush_replicas(plan.map, plan.cached[k]);
+}
+
+/* A warp takes a run of consecutive items, and each of its threads every 32nd of those. */
+template <int items, class State, class Body>
+YOKE_DEVICE_ void run_groups(State state, size_t first, size_t end, Body body) {
+    const size_t warp = (size_t{blockIdx.x} * blockDim.x + threadIdx.x) / warp_threads;
+    const size_t step = size_t{gridDim.x} * blockDim.x * items;
+#pragma unroll 1
+    for (size_t i = first + warp * warp_threads * items + threadIdx.x % warp_threads; i < end; i += step) {
+#pragma unroll
+        for (int k = 0; k < most_call_sites; k++)
+            state.sites[k].begin_group();
+#pragma unroll
+        for (int item = 0; item < items; item++)
+            body(i + item * warp_threads, State{state.view, state.sites, item});
+#pragma unroll
+        for (int k = 0; k < most_call_sites; k++)
+            state.sites[k].template end_group<items>(*state.view);
+    }
+}
+
+/* Calls body(i, state) for each item. `totals` is the plan's, as a restricted pointer. */
+template <variant v, class State, class Body>
+YOKE_DEVICE_ void run_items(const launch_plan &plan, char *totals, size_t count, Body body) {
+    thread_view view(plan.map);
+    call_site sites[most_call_sites];
+    const State state{&view, sites, 0};
+    view.map.totals = totals;
+    view.pin_in_registers();
+    if (plan.map.totals)
+        begin_block(plan);
+    if (v == grouped)
+        run_groups<group_items>(state, 0, plan.grouped_count, body);
+    run_groups<1>(state, plan.grouped_count, count, body);
+#pragma unroll
+    for (int k = 0; k < most_call_sites; k++)
+        sites[k].end_kernel(view);
+    if (plan.map.totals)
+        end_block(plan);
+}
+
+/* ---- on the host ---- */
+
+inline size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Gives replicas to as many accumulators as fit, and then as many replicas as fit. Any GPU lets a block have 48 KiB,
+ * but clearing and flushing them must also stay a small part of the work. */
+inline void plan_replicas(launch_plan *plan, const yoke_callback_ &callback, size_t count) {
+    const size_t room = smaller(count / 256, 47 * 1024);
+    accumulators &map = plan->map;
+    map = accumulators{callback.totals, callback.partials, callback.partial_bytes, 0, 0, 0};
+    for (const yoke_total_ *t = callback.total;
+         t < callback.total + callback.total_count && t->offset + t->bytes <= room; t++) {
+        const unsigned offset = static_cast<unsigned>(t->offset), bytes = static_cast<unsigned>(t->bytes);
+        plan->cached[plan->cached_count++] = cached_total{t->identity, offset, bytes, {t->op, t->type}};
+        map.cached_bytes = offset + bytes;
+    }
+    map.cached_partial_bytes = static_cast<unsigned>(smaller(map.cached_bytes / 2, map.partial_bytes));
+    while (2U << map.replica_bits <= reducing_block_threads && map.cached_bytes * 2U << map.replica_bits <= room)
+        map.replica_bits++;
+}
+
+inline bool is_aligned(const yoke_chunk *chunk) {
+    uintptr_t all = 0;
+    for (const void *const data : chunk->data)
+        all |= reinterpret_cast<uintptr_t>(data);
+    return all % vector_bytes == 0;
+}
+
+template <class User> struct kernel_variants {
+    using pointer = void (*)(yoke_chunk, launch_plan, char *, User);
+    pointer in_groups, one_by_one;
+
+    /* There must be groups enough to fill a GPU, and a body whose groups spill registers is better without. */
+    bool gain_from_groups(const yoke_callback_ &callback, size_t count) const {
+        cudaFuncAttributes with, without;
+        return callback.smallest_input_bytes > 0 && callback.smallest_input_bytes < vector_bytes &&
+               count >= size_t{1} << 21 && cudaFuncGetAttributes(&with, in_groups) == cudaSuccess &&
+               cudaFuncGetAttributes(&without, one_by_one) == cudaSuccess &&
+               with.localSizeBytes <= without.localSizeBytes;
+    }
+};
+
+/* Each block ends by flushing what it has gathered, so there are no more of them than run at once. */
+template <class Kernel> cudaError_t limit_blocks(size_t *blocks, Kernel kernel, size_t shared_bytes, int ordinal) {
+    int multiprocessors = 0, each = 0;
+    if (*blocks <= 64)
+        return cudaSuccess;
+    cudaError_t result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal);
+    if (result == cudaSuccess)
+        result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, reducing_block_threads, shared_bytes);
+    *blocks = smaller(*blocks, static_cast<size_t>(multiprocessors * each));
     return result;
 }
 
-template <class T> using word = typename std::conditional<sizeof(T) == 4, unsigned, unsigned long long>::type;
+template <class User> int launch(kernel_variants<User> kernels, const yoke_chunk *chunk, const User &user) {
+    yoke_callback_ &callback = yoke_this_callback_;
+    callback.is_yoke_kernel = chunk == callback.chunk;
+    const bool reduces = callback.total_count > 0, in_groups = kernels.gain_from_groups(callback, chunk->count);
+    const auto kernel = in_groups || !is_aligned(chunk) ? kernels.in_groups : kernels.one_by_one;
+    launch_plan plan = {};
+    plan.grouped_count = in_groups ? chunk->count - chunk->count % (group_items * warp_threads) : 0;
+    plan_replicas(&plan, callback, chunk->count);
 
-struct sum {
-    /* Integers add as unsigned, so that they wrap. */
-    template <class T> using as = typename std::conditional<std::is_integral<T>::value, word<T>, T>::type;
-
-    template <class T> static __host__ __device__ T fold(T held, T value) {
-        return static_cast<T>(static_cast<as<T>>(held) + static_cast<as<T>>(value));
-    }
-    template <class T> static __device__ void store(T *at, T value) {
-        atomicAdd(reinterpret_cast<as<T> *>(at), static_cast<as<T>>(value));
-    }
-};
-
-template <bool least> struct extreme {
-    template <class T> static __host__ __device__ bool beats(T value, T held) {
-        return least ? value < held : value > held;
-    }
-    template <class T> static __host__ __device__ T fold(T held, T value) {
-        return beats(value, held) || held != held ? value : held;
-    }
-    /* Most values do not beat the one held, and cost only a load. */
-    template <class T> static __device__ void store(T *at, T value) {
-        word<T> *const cell = reinterpret_cast<word<T> *>(at);
-        word<T> seen = *const_cast<volatile word<T> *>(cell), wanted;
-        memcpy(&wanted, &value, sizeof value);
-        for (;;) {
-            T held;
-            memcpy(&held, &seen, sizeof held);
-            if (!beats(value, held))
-                return;
-            const word<T> found = atomicCAS(cell, seen, wanted);
-            if (found == seen)
-                return;
-            seen = found;
-        }
-    }
-};
-
-template <class Op, class T, class V> __host__ __device__ inline void update(T *at, V given) {
-    static_assert(std::is_arithmetic<T>::value && (sizeof(T) == 4 || sizeof(T) == 8),
-                  "an accumulator holds 32-bit or 64-bit numbers");
-    T value = static_cast<T>(given);
-#ifdef __CUDA_ARCH__
-    /* Atomics on one address take turns, so a warp that agrees on the address reduces first and sends one. */
-    const unsigned long long address = reinterpret_cast<unsigned long long>(at);
-    if (__activemask() == whole_warp && __all_sync(whole_warp, address == __shfl_sync(whole_warp, address, 0))) {
-        for (int distance = 16; distance > 0; distance /= 2)
-            value = Op::fold(value, __shfl_xor_sync(whole_warp, value, distance));
-        if ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32 != 0)
-            return;
-    }
-    Op::store(at, value);
-#else
-    *at = Op::fold(*at, value);
-#endif
+    const size_t shared_bytes =
+        reduces ? sizeof(block_header) + (plan.map.cached_bytes << plan.map.replica_bits) + 1 : 0;
+    const unsigned threads = reduces ? reducing_block_threads : plain_block_threads;
+    size_t blocks = smaller((chunk->count - 1) / (threads * (in_groups ? group_items : 1)) + 1, size_t{1} << 20);
+    void *arguments[] = {const_cast<yoke_chunk *>(chunk), &plan, &plan.map.totals, const_cast<User *>(&user)};
+    cudaError_t result = reduces ? limit_blocks(&blocks, kernel, shared_bytes, chunk->place->ordinal) : cudaSuccess;
+    if (result == cudaSuccess)
+        result = cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)), dim3(threads), arguments, shared_bytes,
+                                  chunk->place->stream);
+    if (result != cudaSuccess)
+        (void)cudaGetLastError(); /* the caller has it now, so no later check should find it */
+    return result;
 }
 
 } // namespace detail
 } // namespace yoke
-
-#define YOKE_ADD(pointer, value) ::yoke::detail::update<::yoke::detail::sum>(pointer, value)
-#define YOKE_KEEP_MIN(pointer, value) ::yoke::detail::update<::yoke::detail::extreme<true>>(pointer, value)
-#define YOKE_KEEP_MAX(pointer, value) ::yoke::detail::update<::yoke::detail::extreme<false>>(pointer, value)
 
 /* nvcc hands gcc's pragma on to gcc, after a warning that it does not know it. */
 #ifdef __CUDA_ARCH__
@@ -106,18 +189,32 @@ template <class Op, class T, class V> __host__ __device__ inline void update(T *
 #endif
 
 #define YOKE_BOTH_ __host__ __device__
+#define YOKE_BEGIN_(name) typedef ::yoke::detail::body_state<__COUNTER__> yoke_##name##_state_;
+#define YOKE_STATE_(name) , const yoke_##name##_state_ yoke_state_ YOKE_UNUSED_
+#define YOKE_NO_STATE_                                                                                                 \
+    , {                                                                                                                \
+    }
+
+#define YOKE_GLOBAL_(name, type, variant, bounds)                                                                      \
+    static __global__ void bounds yoke_##name##_##variant##_(const yoke_chunk yoke_given_,                             \
+                                                             const ::yoke::detail::launch_plan yoke_plan_,             \
+                                                             char *__restrict__ yoke_totals_, type const yoke_user_) { \
+        const yoke_chunk yoke_chunk_ = ::yoke::detail::with_alignment<::yoke::detail::variant>(yoke_given_);           \
+        ::yoke::detail::run_items<::yoke::detail::variant, yoke_##name##_state_>(                                      \
+            yoke_plan_, yoke_totals_, yoke_chunk_.count, [&](size_t yoke_i_, yoke_##name##_state_ yoke_now_) {         \
+                yoke_##name##_body_(yoke_i_, &yoke_chunk_, &yoke_user_, yoke_now_);                                    \
+            });                                                                                                        \
+    }
+
+/* Asking for one block at least keeps the compiler from spilling a group's registers for the sake of more blocks. */
 #define YOKE_GPU_NAME_(name) yoke_##name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \
-    static __global__ void __launch_bounds__(::yoke::detail::block_threads)                                            \
-        yoke_##name##_kernel_(const yoke_chunk yoke_chunk_, type const yoke_user_) {                                   \
-        const size_t yoke_step_ = (size_t)gridDim.x * blockDim.x;                                                      \
-        for (size_t yoke_i_ = (size_t)blockIdx.x * blockDim.x + threadIdx.x; yoke_i_ < yoke_chunk_.count;              \
-             yoke_i_ += yoke_step_)                                                                                    \
-            yoke_##name##_body_(yoke_i_, &yoke_chunk_, &yoke_user_);                                                   \
-    }                                                                                                                  \
+    YOKE_GLOBAL_(name, type, grouped, __launch_bounds__(::yoke::detail::reducing_block_threads, 1))                    \
+    YOKE_GLOBAL_(name, type, aligned, __launch_bounds__(::yoke::detail::reducing_block_threads))                       \
     static int yoke_##name##_gpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
-        return ::yoke::detail::launch<type>(yoke_##name##_kernel_, yoke_chunk_, yoke_copy_);                           \
+        return ::yoke::detail::launch<type>({yoke_##name##_grouped_, yoke_##name##_aligned_}, yoke_chunk_,             \
+                                            yoke_copy_);                                                               \
     }
 
 #endif

@@ -58,7 +58,7 @@ static bool allocate_part(yoke_array *a, device *d, failure *why) {
         return false;
     part->data = part->memory->data + before;
     const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "clear", d->stream);
-    const bool cleared = d->processor->backend->clear(d->processor, d->stream, part->memory->data, bytes, why);
+    const bool cleared = d->processor->backend->fill(d->processor, d->stream, part->memory->data, 0, bytes, why);
     trace_end(&traced, 0);
     return cleared;
 }

@@ -59,8 +59,8 @@ typedef struct backend {
     /* Of MEMORY_DEVICE or MEMORY_PINNED. */
     void *(*allocate)(processor *p, memory_kind kind, size_t bytes, failure *why);
     void (*release)(processor *p, memory_kind kind, void *memory);
-    /* Queues the zeroing of device memory. */
-    bool (*clear)(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why);
+    /* Queues a memset of device memory. */
+    bool (*fill)(processor *p, backend_stream *stream, void *memory, uint8_t value, size_t bytes, failure *why);
 
     /* The rest are NULL for the CPU, which does its work at once and has nothing to queue. */
 

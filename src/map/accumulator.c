@@ -1,49 +1,69 @@
 #include "map/accumulator.h"
 
+#include "backend/backend.h"
+
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
-#include <yoke/common.h>
 
-typedef union number {
-    int32_t i32;
-    uint32_t u32;
-    int64_t i64;
-    uint64_t u64;
-    float f32;
-    double f64;
-} number;
+/* ---- arithmetic ---- */
 
-/* Integers add as unsigned, so that they wrap. */
-#define DEFINE_FOLD(member, added_as)                                                                                  \
-    static number fold_##member(number held, number next, int32_t op) {                                                \
-        if (op == YOKE_SUM)                                                                                            \
-            return (number){.added_as = held.added_as + next.added_as};                                                \
-        const bool beaten = op == YOKE_MIN ? next.member < held.member : next.member > held.member;                    \
-        return beaten || isnan((double)held.member) ? next : held;                                                     \
+typedef void fold_fn(char *into, const char *from, size_t count);
+
+#define DEFINE_FOLD(name, Into, From, result)                                                                          \
+    static void name(char *into, const char *from, size_t count) {                                                     \
+        for (size_t i = 0; i < count; i++) {                                                                           \
+            Into held;                                                                                                 \
+            From next;                                                                                                 \
+            memcpy(&held, into + i * sizeof held, sizeof held);                                                        \
+            memcpy(&next, from + i * sizeof next, sizeof next);                                                        \
+            held = (Into)(result);                                                                                     \
+            memcpy(into + i * sizeof held, &held, sizeof held);                                                        \
+        }                                                                                                              \
     }
 
-DEFINE_FOLD(i32, u32)
-DEFINE_FOLD(u32, u32)
-DEFINE_FOLD(i64, u64)
-DEFINE_FOLD(u64, u64)
-DEFINE_FOLD(f32, f32)
-DEFINE_FOLD(f64, f64)
+#define DEFINE_EXTREMES(suffix, T)                                                                                     \
+    DEFINE_FOLD(min_##suffix, T, T, next < held || isnan((double)held) ? next : held)                                  \
+    DEFINE_FOLD(max_##suffix, T, T, next > held || isnan((double)held) ? next : held)
+
+DEFINE_EXTREMES(i32, int32_t)
+DEFINE_EXTREMES(u32, uint32_t)
+DEFINE_EXTREMES(i64, int64_t)
+DEFINE_EXTREMES(u64, uint64_t)
+DEFINE_EXTREMES(f32, float)
+DEFINE_EXTREMES(f64, double)
+
+/* Integers add as unsigned, so that they wrap. */
+DEFINE_FOLD(sum_32, uint32_t, uint32_t, held + next)
+DEFINE_FOLD(sum_64, uint64_t, uint64_t, held + next)
+DEFINE_FOLD(sum_f64, double, double, held + next)
+DEFINE_FOLD(add_floats_to_doubles, double, float, held + (double)next)
+DEFINE_FOLD(add_doubles_to_floats, float, double, (double)held + next)
+
+/* Eight bytes of one value. */
+typedef union pattern {
+    int32_t i32[2];
+    int64_t i64;
+    uint64_t u64;
+    float f32[2];
+    double f64;
+} pattern;
 
 typedef struct value_type {
     size_t bytes;
-    number lowest, highest;
-    number (*fold)(number held, number next, int32_t op);
+    fold_fn *fold[3];    /* by op: the sum, the minimum and the maximum. A float's total is a double. */
+    pattern identity[3]; /* likewise */
 } value_type;
 
 static const value_type *type_of(int32_t type) {
     static const value_type types[] = {
-        {sizeof(int32_t), {.i32 = INT32_MIN}, {.i32 = INT32_MAX}, fold_i32},
-        {sizeof(uint32_t), {.u32 = 0}, {.u32 = UINT32_MAX}, fold_u32},
-        {sizeof(int64_t), {.i64 = INT64_MIN}, {.i64 = INT64_MAX}, fold_i64},
-        {sizeof(uint64_t), {.u64 = 0}, {.u64 = UINT64_MAX}, fold_u64},
-        {sizeof(float), {.f32 = -INFINITY}, {.f32 = INFINITY}, fold_f32},
-        {sizeof(double), {.f64 = -HUGE_VAL}, {.f64 = HUGE_VAL}, fold_f64},
+        {4, {sum_32, min_i32, max_i32}, {[1].i32 = {INT32_MAX, INT32_MAX}, [2].i32 = {INT32_MIN, INT32_MIN}}},
+        {4, {sum_32, min_u32, max_u32}, {[1].u64 = UINT64_MAX}},
+        {8, {sum_64, min_i64, max_i64}, {[1].i64 = INT64_MAX, [2].i64 = INT64_MIN}},
+        {8, {sum_64, min_u64, max_u64}, {[1].u64 = UINT64_MAX}},
+        {4,
+         {add_doubles_to_floats, min_f32, max_f32},
+         {[1].f32 = {INFINITY, INFINITY}, [2].f32 = {-INFINITY, -INFINITY}}},
+        {8, {sum_f64, min_f64, max_f64}, {[1].f64 = HUGE_VAL, [2].f64 = -HUGE_VAL}},
     };
     return &types[type - YOKE_I32];
 }
@@ -52,28 +72,95 @@ size_t accumulator_value_bytes(int32_t type) {
     return type >= YOKE_I32 && type <= YOKE_F64 ? type_of(type)->bytes : 0;
 }
 
-/* Sizes that the compiler can see make these single moves. */
-static void move(void *to, const void *from, size_t bytes) {
-    if (bytes == sizeof(uint32_t))
-        memcpy(to, from, sizeof(uint32_t));
-    else
-        memcpy(to, from, sizeof(uint64_t));
-}
-
-void accumulator_clear(char *values, size_t count, int32_t type, int32_t op) {
-    const value_type *const t = type_of(type);
-    const number identity = op == YOKE_MIN ? t->highest : op == YOKE_MAX ? t->lowest : (number){.u64 = 0};
-    for (size_t i = 0; i < count; i++)
-        move(values + i * t->bytes, &identity, t->bytes);
-}
-
-void accumulator_fold(char *into, const char *from, size_t count, int32_t type, int32_t op) {
-    const value_type *const t = type_of(type);
-    for (size_t i = 0; i < count; i++) {
-        number held = {.u64 = 0}, next = {.u64 = 0};
-        move(&held, into + i * t->bytes, t->bytes);
-        move(&next, from + i * t->bytes, t->bytes);
-        held = t->fold(held, next, op);
-        move(into + i * t->bytes, &held, t->bytes);
+void accumulators_clear(const accumulator_layout *layout, char *totals) {
+    for (const yoke_total_ *t = layout->totals; t < layout->totals + layout->count; t++) {
+        const uint64_t identity = t->identity;
+        for (size_t i = 0, bytes = t->bytes; i < bytes; i += sizeof identity)
+            memcpy(totals + t->offset + i, &identity, sizeof identity);
     }
+}
+
+void accumulators_fold(const accumulator_layout *layout, char *totals, const char *other_totals) {
+    for (const yoke_total_ *t = layout->totals; t < layout->totals + layout->count; t++) {
+        const value_type *const type = type_of(t->type);
+        type->fold[t->op - YOKE_SUM](totals + t->offset, other_totals + t->offset, t->bytes / type->bytes);
+    }
+}
+
+void accumulators_fold_partials(const accumulator_layout *layout, char *totals, const char *partials) {
+    for (size_t k = 0; k < layout->count; k++) {
+        const yoke_total_ *const t = &layout->totals[k];
+        if (layout->has_partials[k])
+            add_floats_to_doubles(totals + t->offset, partials + t->offset / 2, t->bytes / sizeof(double));
+    }
+}
+
+void accumulators_deliver(const accumulator_layout *layout, const operand *operands, const char *totals) {
+    for (size_t k = 0; k < layout->count; k++) {
+        const operand *const o = &operands[layout->operand_of[k]];
+        type_of(o->type)->fold[o->op - YOKE_SUM](o->data, totals + layout->totals[k].offset, o->values);
+    }
+}
+
+/* ---- the layout ---- */
+
+static bool is_float_sum(const operand *o) {
+    return o->type == YOKE_F32 && o->op == YOKE_SUM;
+}
+
+static size_t total_bytes_of(const operand *o) {
+    return size_multiply(o->item_bytes, is_float_sum(o) ? 2 : 1);
+}
+
+/* What <yoke/map.h> promises, and at least that of a vector load. Gaps take a GPU's shared memory, so it is no more. */
+static size_t alignment_of(const operand *o) {
+    return size_clamp(o->item_bytes & -o->item_bytes, 16, BACKEND_ALIGNMENT) * (is_float_sum(o) ? 2 : 1);
+}
+
+static size_t order_by_size(size_t *order, const operand *operands, size_t operand_count) {
+    size_t count = 0;
+    for (size_t i = 0; i < operand_count; i++) {
+        if (operands[i].kind != OPERAND_ACCUMULATE || operands[i].values == 0)
+            continue;
+        size_t place = count++;
+        for (; place > 0 && total_bytes_of(&operands[order[place - 1]]) > total_bytes_of(&operands[i]); place--)
+            order[place] = order[place - 1];
+        order[place] = i;
+    }
+    return count;
+}
+
+accumulator_layout accumulators_lay_out(const operand *operands, size_t operand_count) {
+    accumulator_layout layout = {0};
+    size_t end = 0, end_of_float_sums = 0;
+    layout.count = order_by_size(layout.operand_of, operands, operand_count);
+    for (size_t k = 0; k < layout.count; k++) {
+        const operand *const o = &operands[layout.operand_of[k]];
+        layout.has_partials[k] = is_float_sum(o);
+        layout.totals[k] = (yoke_total_){size_round_up(end, alignment_of(o)), total_bytes_of(o),
+                                         type_of(o->type)->identity[o->op - YOKE_SUM].u64,
+                                         is_float_sum(o) ? YOKE_F64 : o->type, o->op};
+        end = size_add(layout.totals[k].offset, layout.totals[k].bytes);
+        end_of_float_sums = is_float_sum(o) ? end : end_of_float_sums;
+    }
+    layout.total_bytes = size_round_up(end, BACKEND_ALIGNMENT);
+    layout.partial_bytes = size_round_up(end_of_float_sums / 2, BACKEND_ALIGNMENT);
+    return layout;
+}
+
+size_t accumulators_chunk_offset(const accumulator_layout *layout, size_t k) {
+    const size_t offset = layout->totals[k].offset;
+    return layout->has_partials[k] ? size_add(layout->total_bytes, offset / 2) : offset;
+}
+
+bool accumulators_are_sums(const accumulator_layout *layout) {
+    for (size_t k = 0; k < layout->count; k++)
+        if (layout->totals[k].op != YOKE_SUM)
+            return false;
+    return true;
+}
+
+bool accumulators_partials_are_due(const accumulator_layout *layout, size_t items) {
+    const size_t values = layout->partial_bytes / sizeof(float);
+    return values > 0 && (values <= 4096 || items / 16 >= values || items >= MOST_ITEMS_IN_A_PARTIAL);
 }

@@ -1,16 +1,45 @@
-/* Reductions over arrays in host memory, which need not be aligned. */
+/* Where a lane keeps a map's accumulators, and the host's arithmetic on them. <yoke/callback.h> describes the layout.
+ */
 #ifndef YOKE_MAP_ACCUMULATOR_H
 #define YOKE_MAP_ACCUMULATOR_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "map/operand.h"
+
+#include <yoke/callback.h>
+
+/* A float that has reached 2^24 times its terms stops growing, so a partial sum should see no more items than this. */
+#define MOST_ITEMS_IN_A_PARTIAL ((size_t)1 << 24)
+
+/* The totals, followed by the partial sums. Sizes are multiples of 256, or SIZE_MAX if they overflow. */
+typedef struct accumulator_layout {
+    size_t count;
+    yoke_total_ totals[YOKE_MAX_OPERANDS];
+    size_t operand_of[YOKE_MAX_OPERANDS]; /* for each total, its index in the map */
+    bool has_partials[YOKE_MAX_OPERANDS];
+    size_t total_bytes, partial_bytes;
+} accumulator_layout;
 
 /* 0 for an unknown type. */
 size_t accumulator_value_bytes(int32_t type);
 
-/* Sets every value to the identity of op. */
-void accumulator_clear(char *values, size_t count, int32_t type, int32_t op);
+accumulator_layout accumulators_lay_out(const operand *operands, size_t operand_count);
 
-void accumulator_fold(char *into, const char *from, size_t count, int32_t type, int32_t op);
+/* Where a chunk finds total k. */
+size_t accumulators_chunk_offset(const accumulator_layout *layout, size_t k);
+
+/* Whether every identity is all zeros. */
+bool accumulators_are_sums(const accumulator_layout *layout);
+
+/* Whether it is time to fold partial sums that have seen so many items. Long ones wait until that costs little. */
+bool accumulators_partials_are_due(const accumulator_layout *layout, size_t items);
+
+/* Sets every total to the identity of its op. */
+void accumulators_clear(const accumulator_layout *layout, char *totals);
+
+void accumulators_fold(const accumulator_layout *layout, char *totals, const char *other_totals);
+void accumulators_fold_partials(const accumulator_layout *layout, char *totals, const char *partials);
+
+/* Folds the totals into the program's arrays, which need not be aligned. */
+void accumulators_deliver(const accumulator_layout *layout, const operand *operands, const char *totals);
 
 #endif

@@ -54,6 +54,9 @@ bool loans_borrow(map_share *share, map_shape *shape, failure *why) {
             return false;
         budget = size_subtract(budget, share->loans[i].pinned);
         o->on_loan = share->loans[i].capacity == whole_reach(share, o).count * o->item_bytes;
+        /* One long launch would leave a progress function nothing to report or to cancel. */
+        o->is_present = o->on_loan && operand_is_streamed(o) && share->loans[i].filled == share->loans[i].capacity &&
+                        !share->run->reports_progress;
     }
     return true;
 }

@@ -1,26 +1,11 @@
 /* yoke_map on the calling thread: check, reserve, start the lanes, report progress, fold. */
 #include "base/sized.h"
-#include "map/accumulator.h"
 #include "map/run.h"
 #include "team/promise.h"
 
 #include <stdio.h>
 
 #define PROGRESS_PERIOD (50 * MILLISECOND)
-
-static bool choose_callback(map_run *run, const yoke_kernel *kernel, failure *why) {
-    if (!kernel)
-        return FAIL(why, YOKE_E_ARGUMENT, "the kernel is NULL; pass the address of a yoke_kernel");
-    run->callback = run->shape.on_gpu ? kernel->gpu : kernel->cpu;
-    if (run->callback)
-        return true;
-    if (run->shape.on_gpu)
-        return FAIL(why, YOKE_E_ARGUMENT,
-                    "the team is of GPUs, but kernel.gpu is NULL; compile the kernel with nvcc, or open a team of "
-                    "\"cpu\", as YOKE_DEVICES=cpu does");
-    return FAIL(why, YOKE_E_ARGUMENT,
-                "the team is the CPU, but kernel.cpu is NULL; supply one, or open \"gpu\" to learn why there is none");
-}
 
 static bool read_resident(map_run *run, operand *o, const char *name, failure *why) {
     const yoke_array *const array = (const void *)o->data;
@@ -77,25 +62,58 @@ static bool read_operands(map_run *run, const yoke_operand *operands, size_t cou
         if (!read_operand(run, i, &operands[i], why))
             return false;
     operands_join_twins(run->shape.operands, count);
+    run->shape.accumulators = accumulators_lay_out(run->shape.operands, count);
     return operands_check_overlap(run->shape.operands, count, run->shape.count, why) &&
            check_apart_from_residents(&run->shape, why);
 }
 
-/* Jobs have drained already, but the program may have filled such memory on its default stream, or from a thread
- * that has entered a device. */
-static bool follow_queued_work(map_run *run, failure *why) {
+static bool is_on_the_host(const map_run *run) {
     for (size_t i = 0; i < run->shape.operand_count; i++)
-        if (!location_drain(run->team, run->locations[i], why))
+        if (run->shape.operands[i].kind == OPERAND_RESIDENT || run->locations[i].kind == MEMORY_DEVICE)
             return false;
-    return team_drain_seats(run->team, why);
+    return true;
+}
+
+static bool check_kernel(const yoke_team *team, const yoke_kernel *kernel, failure *why) {
+    if (!kernel)
+        return FAIL(why, YOKE_E_ARGUMENT, "the kernel is NULL; pass the address of a yoke_kernel");
+    if (!team_has_gpus(team))
+        return kernel->cpu || FAIL(why, YOKE_E_ARGUMENT,
+                                   "the team is the CPU, but kernel.cpu is NULL; supply one, or open \"gpu\" to learn "
+                                   "why there is none");
+    return kernel->gpu || (kernel->cpu && team->is_automatic) ||
+           FAIL(why, YOKE_E_ARGUMENT,
+                "the team is of GPUs, but kernel.gpu is NULL; compile the kernel with nvcc, or open a team of \"auto\" "
+                "or \"cpu\"");
+}
+
+/* A kernel with no GPU form runs on the CPU, as it would on a machine with no GPU. */
+static bool choose_team(map_run *run, const yoke_kernel *kernel, failure *why) {
+    if (team_has_gpus(run->team) && !kernel->gpu) {
+        if (!is_on_the_host(run))
+            return FAIL(why, YOKE_E_ARGUMENT,
+                        "an operand is on a GPU, but kernel.gpu is NULL; compile the kernel with nvcc, or open a team "
+                        "of \"cpu\", as YOKE_DEVICES=cpu does");
+        if (!(run->team = team_cpu_fallback(run->team, why)))
+            return false;
+    }
+    run->shape.lanes = run->team->lane_count;
+    run->shape.on_gpu = team_has_gpus(run->team);
+    run->callback = run->shape.on_gpu ? kernel->gpu : kernel->cpu;
+    if (run->shape.on_gpu && !run->team->has_mapped)
+        fault_install_handler();
+    run->team->has_mapped = true;
+    return true;
 }
 
 static void run_share(task *t, lane *l) {
     map_share *const share = (map_share *)t;
     map_run *const run = share->run;
     failure why = {0};
+    run_begin_share(share);
     if (lane_check(l, &why))
         (run->shape.on_gpu ? gpu_lane_run : cpu_lane_run)(share, &why);
+    run_end_share(share);
     failure_race_enter(&run->first_failure, &why);
     station_release_scratch(&l->station);
     latch_arrive(&run->ended);
@@ -117,12 +135,13 @@ static void report_progress(map_run *run, const yoke_map_options *options) {
 
 /* In the order of the lanes, so that a reproducible split gives the same sums. */
 static void fold_totals(const map_run *run) {
+    char *all = NULL;
     for (const map_share *share = run->shares; share < run->shares + run->share_count; share++)
-        for (size_t i = 0; i < run->shape.operand_count && share->chunks_claimed > 0; i++) {
-            const operand *const o = &run->shape.operands[i];
-            if (o->kind == OPERAND_ACCUMULATE)
-                accumulator_fold(o->data, share->totals[i], o->values, o->type, o->op);
-        }
+        if (share->chunks_claimed > 0 && all)
+            accumulators_fold(&run->shape.accumulators, all, share->totals);
+        else if (share->chunks_claimed > 0)
+            all = share->totals;
+    accumulators_deliver(&run->shape.accumulators, run->shape.operands, all);
 }
 
 static void execute(map_run *run, const yoke_map_options *options, failure *why) {
@@ -143,14 +162,14 @@ yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, siz
                      size_t operand_count, const yoke_map_options *given) {
     failure why = {0};
     if (team_begin_turn(team, "map", &why)) {
-        map_run run = {.team = team,
-                       .user = user,
-                       .shape = {.count = count, .lanes = team->lane_count, .on_gpu = team_has_gpus(team)}};
+        map_run run = {.team = team, .user = user, .shape.count = count};
         yoke_map_options options;
-        if (sized_read(&options, sizeof options, given, "yoke_map_options", &why) &&
-            choose_callback(&run, kernel, &why) && read_operands(&run, operands, operand_count, &why)) {
+        if (sized_read(&options, sizeof options, given, "yoke_map_options", &why) && check_kernel(team, kernel, &why) &&
+            read_operands(&run, operands, operand_count, &why) &&
+            location_follow_queued_work(team, run.locations, operand_count, &why) && choose_team(&run, kernel, &why)) {
             run.shape.chunk_items = options.chunk_items;
-            if (count == 0 || (reserve_shares(&run, &why) && follow_queued_work(&run, &why)))
+            run.reports_progress = options.progress != NULL;
+            if (count == 0 || reserve_shares(&run, &why))
                 execute(&run, &options, &why);
             release_shares(&run, why.status == YOKE_OK);
         }

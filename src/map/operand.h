@@ -22,6 +22,7 @@ typedef struct operand {
     operand_kind kind;
     bool strided;
     bool on_loan;      /* in one lane's plan: a replica has room for all of it */
+    bool is_present;   /* and has all of it already, so that nothing of it travels */
     char *data;        /* for a resident operand, the array's handle */
     size_t item_bytes; /* for a table or an accumulator, all of its bytes */
     size_t stride;     /* between the starts of items on the host */

@@ -20,7 +20,7 @@ static size_t streamed_item_bytes(const map_shape *shape) {
     size_t in = 0, out = 0;
     for (size_t i = 0; i < shape->operand_count; i++) {
         const operand *const o = &shape->operands[i];
-        in = size_add(in, operand_streams_in(o) ? o->item_bytes : 0);
+        in = size_add(in, operand_streams_in(o) && !o->is_present ? o->item_bytes : 0);
         out = size_add(out, operand_streams_out(o) ? o->item_bytes : 0);
     }
     return size_max(in, out);
@@ -31,6 +31,13 @@ static size_t resident_item_bytes(const map_shape *shape) {
     for (size_t i = 0; i < shape->operand_count; i++)
         bytes = size_max(bytes, shape->operands[i].kind == OPERAND_RESIDENT ? shape->operands[i].item_bytes : 0);
     return bytes;
+}
+
+static bool has_present_input(const map_shape *shape) {
+    for (size_t i = 0; i < shape->operand_count; i++)
+        if (shape->operands[i].is_present)
+            return true;
+    return false;
 }
 
 static size_t widest_halo(const map_shape *shape) {
@@ -53,7 +60,7 @@ map_pace plan_pace(const map_shape *shape) {
     const pace_rule *const rule = shape->on_gpu ? &gpu_rule : &cpu_rule;
     const size_t streamed = streamed_item_bytes(shape), resident = resident_item_bytes(shape);
     /* There is nothing to overlap and no work to balance, so a GPU's part is one launch. */
-    if (shape->on_gpu && resident > 0 && streamed == 0)
+    if (shape->on_gpu && (resident > 0 || has_present_input(shape)) && streamed == 0)
         return (map_pace){size_min(shape->count, GIB), size_min(shape->count, GIB)};
     const size_t item = size_max(size_max(streamed, shape->on_gpu ? 0 : resident), 1);
     /* With nothing to copy, all the cost is in the items, and any lane is worth waking. */
@@ -66,6 +73,10 @@ map_pace plan_pace(const map_shape *shape) {
         size_clamp(size_min(size_max(rule->shortest / item, over_halo), even_share), finest, shape->count);
     const size_t longest = size_min(size_max(rule->longest / item, over_halo), taper(shape->count, shape->lanes));
     return (map_pace){shortest, size_max(shortest, longest)};
+}
+
+size_t plan_longest_partial(const map_shape *shape) {
+    return shape->accumulators.partial_bytes > 0 && shape->chunk_items == 0 ? MOST_ITEMS_IN_A_PARTIAL : SIZE_MAX;
 }
 
 span plan_part(const map_shape *shape, size_t devices, size_t device) {
@@ -97,10 +108,12 @@ static size_t aligned(size_t bytes) {
 
 map_layout plan_layout(const map_shape *shape, size_t capacity, size_t stages) {
     map_layout layout = {.capacity = capacity, .stages = stages};
-    size_t whole_bytes = 0;
+    size_t whole_bytes = size_add(shape->accumulators.total_bytes, shape->accumulators.partial_bytes);
+    for (size_t k = 0; k < shape->accumulators.count; k++)
+        layout.offsets[shape->accumulators.operand_of[k]] = accumulators_chunk_offset(&shape->accumulators, k);
     for (size_t i = 0; i < shape->operand_count; i++) {
         const operand *const o = &shape->operands[i];
-        if (!operand_is_streamed(o) && plan_is_buffered(shape, o)) {
+        if (o->kind == OPERAND_SHARED && plan_is_buffered(shape, o)) {
             layout.offsets[i] = whole_bytes;
             whole_bytes = size_add(whole_bytes, aligned(o->item_bytes));
         }
@@ -132,7 +145,7 @@ static size_t wanted_stages(const map_shape *shape, map_pace pace) {
         return 1;
     /* With nothing to copy, a second queued task keeps the GPU busy, and more would only wait behind a long one. */
     const size_t stages = streamed_item_bytes(shape) == 0 ? 2 : MAP_MOST_STAGES;
-    return size_min(stages, size_divide_up(shape->count, pace.shortest));
+    return size_min(stages, size_divide_up(shape->count, size_min(pace.shortest, plan_longest_partial(shape))));
 }
 
 /* The largest capacity that fits, by bisection; `low` if none does. */

@@ -3,7 +3,7 @@
 #define YOKE_MAP_PLAN_H
 
 #include "base/span.h"
-#include "map/operand.h"
+#include "map/accumulator.h"
 
 enum { MAP_MOST_STAGES = 6 };
 
@@ -14,6 +14,7 @@ typedef struct map_shape {
     bool on_gpu;
     size_t operand_count;
     operand operands[YOKE_MAX_OPERANDS];
+    accumulator_layout accumulators;
 } map_shape;
 
 /* How long chunks are, in items. */
@@ -22,6 +23,9 @@ typedef struct map_pace {
 } map_pace;
 
 map_pace plan_pace(const map_shape *shape);
+
+/* The most items in a chunk whose callback may add up floats by itself. */
+size_t plan_longest_partial(const map_shape *shape);
 
 /* Items that some lanes share out among themselves. */
 typedef struct map_stretch {
@@ -37,7 +41,7 @@ span plan_part(const map_shape *shape, size_t devices, size_t device);
  * start, so that the first kernel starts early, and shrink at the end, so that the lanes finish together. */
 size_t plan_chunk(const map_shape *shape, map_pace pace, map_stretch stretch, size_t first, size_t capacity);
 
-/* One lane's block: tables and accumulators, then a stage for each chunk that can be under way. */
+/* One lane's block: the accumulators, the tables, and then a stage for each chunk that can be under way. */
 typedef struct map_layout {
     size_t capacity, stages;
     size_t stage_bytes;

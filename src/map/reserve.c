@@ -34,10 +34,11 @@ static bool take_memory(map_share *share, block_use use, failure *why) {
 }
 
 /* Plans again with half as much for as long as memory is short. A reproducible map may only give up stages. */
-static bool fit_memory(map_share *share, const map_shape *shape, map_pace pace, failure *why) {
+static bool fit_memory(map_share *share, const map_shape *shape, failure *why) {
     const size_t least = plan_least(shape).bytes;
+    share->pace = plan_pace(shape);
     for (size_t budget = budget_within(share->run, shape, ledger_room(&share->lane->device->account));;) {
-        share->layout = plan_fit(shape, pace, budget);
+        share->layout = plan_fit(shape, share->pace, budget);
         if (share->layout.bytes <= least)
             return take_memory(share, BLOCK_ESSENTIAL, why);
         failure cause = {0};
@@ -50,7 +51,8 @@ static bool fit_memory(map_share *share, const map_shape *shape, map_pace pace, 
 /* A reproducible split may depend on the cap, but not on the memory that happens to be free. */
 static void fix_chunk_length(map_run *run) {
     const size_t budget = budget_within(run, &run->shape, run->team->devices[0].account.cap);
-    run->shape.chunk_items = plan_fit(&run->shape, run->pace, budget).capacity;
+    run->shape.chunk_items =
+        size_min(plan_fit(&run->shape, run->pace, budget).capacity, plan_longest_partial(&run->shape));
     run->pace = plan_pace(&run->shape);
 }
 
@@ -58,14 +60,14 @@ static void release_share(map_share *share, bool succeeded) {
     loans_return(share, succeeded);
     ledger_return(share->memory);
     free(share->tickets);
-    free(share->totals_copy);
+    gpu_totals_release(share);
 }
 
 static bool add_share(map_run *run, lane *l, map_territory *territory, failure *why) {
     map_share *const share = &run->shares[run->share_count];
     map_shape shape = run->shape;
     *share = (map_share){.run = run, .lane = l, .territory = territory, .rank = territory->stretch.lanes};
-    if (!loans_borrow(share, &shape, why) || !fit_memory(share, &shape, run->pace, why) ||
+    if (!loans_borrow(share, &shape, why) || !fit_memory(share, &shape, why) ||
         (shape.on_gpu && !gpu_lane_prepare(share, why))) {
         release_share(share, false);
         return false;

@@ -3,6 +3,10 @@
 
 #include "base/arithmetic.h"
 
+#include <string.h>
+
+_Thread_local yoke_callback_ yoke_this_callback_;
+
 static bool is_dealt(const map_share *share) {
     return share->run->team->flags & YOKE_REPRODUCIBLE;
 }
@@ -27,7 +31,8 @@ static bool pull(map_share *share, size_t items_held, span *claimed) {
         if (size_multiply(items_held, stretch.lanes - 1) >= stretch.items.count - done)
             return false;
         const size_t first = stretch.items.first + done;
-        *claimed = (span){first, plan_chunk(&run->shape, run->pace, stretch, first, share->layout.capacity)};
+        const size_t capacity = size_min(share->layout.capacity, share->longest_chunk);
+        *claimed = (span){first, plan_chunk(&run->shape, share->pace, stretch, first, capacity)};
     } while (!atomic_compare_exchange_weak(&share->territory->items_claimed, &done, done + claimed->count));
     return true;
 }
@@ -90,16 +95,59 @@ copy_block run_block_out(const map_share *share, size_t stage, size_t operand_in
     };
 }
 
+/* An input that is also an output has that one's buffer. */
+static size_t buffer_owner(const map_shape *shape, size_t operand_index) {
+    return shape->operands[operand_index].kind == OPERAND_TWIN ? shape->operands[operand_index].twin : operand_index;
+}
+
+void run_begin_share(map_share *share) {
+    const map_shape *const shape = &share->run->shape;
+    const accumulator_layout *const layout = &shape->accumulators;
+    yoke_callback_ *const callback = &yoke_this_callback_;
+    if (layout->count > 0) {
+        *callback = (yoke_callback_){share->memory->data, share->memory->data + layout->total_bytes,
+                                     layout->partial_bytes, layout->count};
+        memcpy(callback->total, layout->totals, sizeof layout->totals);
+    }
+    for (size_t i = 0; i < shape->operand_count; i++) {
+        const operand *const o = &shape->operands[i];
+        const size_t least = callback->smallest_input_bytes;
+        if (operand_streams_in(o) || o->kind == OPERAND_RESIDENT)
+            callback->smallest_input_bytes = least > 0 ? size_min(least, o->item_bytes) : o->item_bytes;
+    }
+    share->longest_chunk = plan_longest_partial(shape);
+    if (shape->on_gpu)
+        fault_begin_watch(&share->watch);
+}
+
+void run_end_share(map_share *share) {
+    if (share->run->shape.on_gpu)
+        fault_end_watch(&share->watch);
+    yoke_this_callback_ = (yoke_callback_){0};
+}
+
+static region bytes_in_chunk(const operand *o, const char *data, size_t items) {
+    if (o->kind == OPERAND_SHARED || o->kind == OPERAND_ACCUMULATE)
+        return region_of(data, o->item_bytes);
+    const size_t bytes = (items + 2 * o->halo) * o->item_bytes;
+    return (region){(uintptr_t)data - o->halo * o->item_bytes, bytes, 1, bytes};
+}
+
 bool run_callback(map_share *share, size_t stage, span items, failure *why) {
     const map_run *const run = share->run;
     yoke_chunk chunk = {&share->lane->station.place, items.first, items.count, run->shape.count,
                         share->lane->index,          {NULL}};
-    for (size_t i = 0; i < run->shape.operand_count; i++)
-        chunk.data[i] = run_buffer(
-            share, stage, run->shape.operands[i].kind == OPERAND_TWIN ? run->shape.operands[i].twin : i, items);
+    for (size_t i = 0; i < run->shape.operand_count; i++) {
+        chunk.data[i] = run_buffer(share, stage, buffer_owner(&run->shape, i), items);
+        share->watch.operands[i] = bytes_in_chunk(&run->shape.operands[i], chunk.data[i], items.count);
+    }
+    yoke_this_callback_.chunk = &chunk;
     const device *const d = share->lane->device;
     const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "chunk", d->stream);
     const bool called = lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
     trace_end(&traced, 0);
+    share->items_in_partials += items.count;
+    if (yoke_this_callback_.is_yoke_kernel)
+        share->longest_chunk = SIZE_MAX;
     return called;
 }

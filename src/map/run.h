@@ -4,7 +4,11 @@
 
 #include "array/array.h"
 #include "array/hold.h"
+#include "map/fault.h"
 #include "map/plan.h"
+
+/* Fills a buffer for a yoke_out, so that an item which the callback skips reads as NaN or -1, and not as old data. */
+enum { UNWRITTEN_BYTE = 0xff };
 
 /* Usually all the lanes have one territory. With resident or held operands, each device has its own. */
 typedef struct map_territory {
@@ -19,7 +23,7 @@ typedef struct map_run {
     map_shape shape;
     location locations[YOKE_MAX_OPERANDS];
     yoke_held *holds[YOKE_MAX_OPERANDS];
-    bool has_residents;
+    bool has_residents, reports_progress;
     map_pace pace;
 
     map_territory *territories;
@@ -38,12 +42,18 @@ typedef struct map_share {
     map_territory *territory;
     size_t rank; /* among the territory's lanes */
     loan loans[YOKE_MAX_OPERANDS];
+    map_pace pace;
     map_layout layout;
-    block *memory;                   /* NULL if the layout is empty */
-    transfer *tickets;               /* on a GPU: for each stage, direction and operand */
-    char *totals_copy;               /* on a GPU: host memory for the accumulators */
-    char *totals[YOKE_MAX_OPERANDS]; /* each accumulator's values on the host */
-    size_t chunks_claimed;           /* with none, the totals mean nothing */
+    block *memory;         /* NULL if the layout is empty */
+    size_t chunks_claimed; /* with none, the totals mean nothing */
+    size_t longest_chunk;  /* that the callback's float sums allow */
+    char *totals;          /* on the host; complete once the lane has ended */
+    size_t items_in_partials;
+
+    /* On a GPU. */
+    transfer *tickets; /* for each stage, direction and operand */
+    struct gpu_totals *gpu_totals;
+    fault_watch watch;
 } map_share;
 
 /* Gives a lane its next chunk, given the items that it already has under way. It says no when the map is over or has
@@ -59,6 +69,10 @@ char *run_buffer(const map_share *share, size_t stage, size_t operand_index, spa
 /* The copies that bring a chunk of an operand in, with its halos, and take it out. */
 copy_block run_block_in(const map_share *share, size_t stage, size_t operand_index, span items);
 copy_block run_block_out(const map_share *share, size_t stage, size_t operand_index, span items);
+
+/* On the lane's thread, around all of its chunks. */
+void run_begin_share(map_share *share);
+void run_end_share(map_share *share);
 
 bool run_callback(map_share *share, size_t stage, span items, failure *why);
 
@@ -83,5 +97,15 @@ void loans_note_sent(map_share *share, size_t operand_index, span items);
 void cpu_lane_run(map_share *share, failure *why);
 void gpu_lane_run(map_share *share, failure *why);
 bool gpu_lane_prepare(map_share *share, failure *why);
+
+/* A GPU lane's accumulators, in the order of the calls. Each does nothing for a map that has none. A chunk is the last
+ * if no later one has been loaded, or after a launch, if none can be. Finishing is only for a map that has not failed.
+ */
+bool gpu_totals_prepare(map_share *share, size_t transfers_at_once, failure *why);
+bool gpu_totals_before_chunk(map_share *share, bool is_first, failure *why);
+bool gpu_totals_after_chunk(map_share *share, size_t stage, backend_event *computed, bool is_last, failure *why);
+bool gpu_totals_retire_chunk(map_share *share, size_t stage, bool is_last, failure *why);
+void gpu_totals_finish(map_share *share, failure *why);
+void gpu_totals_release(map_share *share);
 
 #endif

@@ -38,13 +38,6 @@ static bool locate(yoke_team *team, const sort_shape *shape, sort_table *data, f
            FAIL(why, YOKE_E_ARGUMENT, "the keys and the values overlap; give each an array of its own");
 }
 
-/* Any GPU's kernels may still be filling pinned or managed memory, and an entered thread's stream any memory. */
-static bool follow_queued_work(yoke_team *team, const sort_table *data, failure *why) {
-    if (data->locations[KEYS].kind == MEMORY_PAGEABLE && data->locations[VALUES].kind == MEMORY_PAGEABLE)
-        return team_drain_seats(team, why);
-    return team_drain(team, NULL, why);
-}
-
 static bool sort_items(yoke_team *team, const sort_shape *shape, const sort_table *data, failure *why) {
     if (shape->count < 2)
         return true;
@@ -62,7 +55,7 @@ static void sort(yoke_team *team, int32_t type, sort_table data, size_t value_by
         return;
     sort_shape shape = {.count = count, .widths[VALUES] = value_bytes};
     if (read_order(&shape, type, flags, why) && locate(team, &shape, &data, why) &&
-        follow_queued_work(team, &data, why))
+        location_follow_queued_work(team, data.locations, COUNT_OF(data.locations), why))
         sort_items(team, &shape, &data, why);
     team_end_turn(team);
 }

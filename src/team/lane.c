@@ -1,6 +1,7 @@
 #include "team/lane.h"
 
 #include "base/process.h"
+#include "team/runtime.h"
 
 #include <stdio.h>
 
@@ -106,13 +107,19 @@ bool lane_check(const lane *l, failure *why) {
 bool lane_end_callback(lane *l, int code, failure *why) {
     processor *const p = l->device->processor;
     station_end_callback(&l->station);
+    const int left = processor_is_gpu(p) ? runtime_take_error() : 0;
     /* Once a kernel has faulted, every launch fails, and the fault is the cause to report. */
-    if (code != 0 && l->device->stream)
+    if ((code != 0 || left != 0) && l->device->stream)
         p->backend->stream_check(p, l->device->stream, why);
     if (code != 0)
         failure_set(why, YOKE_E_CALLBACK, code,
                     "the callback on device %d (%s) returned %d; it must return 0 to go on%s", l->device->index,
                     p->label, code, processor_is_gpu(p) ? ", and cudaGetErrorString explains a CUDA code" : "");
+    if (left != 0)
+        failure_set(why, YOKE_E_CALLBACK, left,
+                    "a launch or another CUDA call failed with error %d in the callback on device %d (%s); "
+                    "cudaGetErrorString explains it, and cudaGetLastError clears one that the callback has dealt with",
+                    left, l->device->index, p->label);
     l->is_astray = !p->backend->bind(p, why);
-    return !l->is_astray && code == 0;
+    return !l->is_astray && code == 0 && left == 0;
 }

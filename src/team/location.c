@@ -87,9 +87,26 @@ bool location_find(yoke_team *team, region range, const char *name, location *fo
     /* The driver refuses to copy a range that is only partly pinned, so that is staged like pageable memory. */
     if (team_has_gpus(team) && span <= seen.bytes_left)
         *found = (location){seen.kind, on_gpu && !owner ? team->devices : owner, unlinked};
+    else
+        found->partly_pinned = team_has_gpus(team);
     return check_own_block(team, start, span, name, found, why);
 }
 
-bool location_drain(yoke_team *team, location where, failure *why) {
-    return !where.device || team_drain(team, where.kind == MEMORY_DEVICE ? where.device->processor : NULL, why);
+static bool is_reachable_by_all(location where) {
+    return where.kind == MEMORY_PINNED || where.kind == MEMORY_MANAGED || where.partly_pinned;
+}
+
+bool location_drain(yoke_team *team, const location *all, size_t count, failure *why) {
+    const processor *only = NULL;
+    for (const location *where = all; where < all + count; where++) {
+        const processor *const p = where->device ? where->device->processor : NULL;
+        if (is_reachable_by_all(*where) || (p && only && p != only))
+            return team_drain(team, NULL, why);
+        only = p ? p : only;
+    }
+    return !only || team_drain(team, only, why);
+}
+
+bool location_follow_queued_work(yoke_team *team, const location *all, size_t count, failure *why) {
+    return location_drain(team, all, count, why) && team_drain_seats(team, why);
 }

@@ -21,7 +21,11 @@ bool location_are_on_host(const yoke_team *team, const region *ranges, size_t co
  * is what messages call it. */
 bool location_find(yoke_team *team, region range, const char *name, location *found, failure *why);
 
-/* Waits for the queued work that could be using device or managed memory. */
-bool location_drain(yoke_team *team, location where, failure *why);
+/* Waits for the queued work that could be using memory at these locations, the default streams' included: that of the
+ * GPU which holds device memory, and of every GPU for pinned and managed memory. */
+bool location_drain(yoke_team *team, const location *all, size_t count, failure *why);
+
+/* What a team-wide operation waits for: that, and the streams of threads that have entered a device. */
+bool location_follow_queued_work(yoke_team *team, const location *all, size_t count, failure *why);
 
 #endif

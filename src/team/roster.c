@@ -117,10 +117,14 @@ static bool open_usable_gpus(roster *r, failure *why) {
     return r->count > 0;
 }
 
+bool roster_is_automatic(const settings *wanted) {
+    return wanted->devices.length == 0 || text_is(wanted->devices, "auto");
+}
+
 bool roster_open(roster *r, const settings *wanted, failure *why) {
     if (text_is(wanted->devices, "gpu"))
         return open_usable_gpus(r, why);
-    if (wanted->devices.length > 0 && !text_is(wanted->devices, "auto"))
+    if (!roster_is_automatic(wanted))
         return open_list(r, wanted, why);
 
     failure cause = {0};

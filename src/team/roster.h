@@ -13,6 +13,8 @@ typedef struct roster {
     processor *entries[MOST_DEVICES];
 } roster;
 
+bool roster_is_automatic(const settings *wanted);
+
 /* After a failure, close the roster all the same. */
 bool roster_open(roster *r, const settings *wanted, failure *why);
 void roster_close(roster *r);

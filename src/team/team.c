@@ -45,9 +45,10 @@ static bool open_devices(yoke_team *team, const settings *wanted, failure *why) 
     return true;
 }
 
-static bool start_lanes(yoke_team *team, failure *why) {
+static bool start_lanes(yoke_team *team, size_t most_lanes, failure *why) {
     const size_t devices = (size_t)team->device_count;
-    const size_t count = team_has_gpus(team) ? devices : size_max(devices, team->devices[0].site.cpu_count);
+    const size_t count =
+        team_has_gpus(team) ? devices : size_clamp(team->devices[0].site.cpu_count, devices, most_lanes);
     team->lanes = failure_calloc(count, sizeof *team->lanes, why);
     if (!team->lanes)
         return false;
@@ -69,6 +70,8 @@ static bool start_trace(yoke_team *team, text pattern, failure *why) {
 }
 
 static void destroy(yoke_team *team) {
+    if (team->cpu_fallback)
+        destroy(team->cpu_fallback);
     for (size_t i = 0; i < team->lane_count; i++)
         lane_stop(&team->lanes[i]);
     for (int32_t i = 0; i < team->device_count; i++)
@@ -93,21 +96,28 @@ static bool keep_library_name(yoke_team *team, text name, failure *why) {
     return team->blas_library != NULL;
 }
 
-static yoke_team *create(const yoke_options *options, failure *why) {
-    settings wanted;
-    if (!team_check_outside_callback(why) || !settings_read(&wanted, options, why))
-        return NULL;
+static bool count_cpu_lanes(yoke_team *team, failure *why) {
+    site whole_machine = {0};
+    const bool counted = !team->is_automatic || !team_has_gpus(team) || site_find(&whole_machine, "", why);
+    team->cpu_lanes = whole_machine.cpu_count;
+    site_destroy(&whole_machine);
+    return counted;
+}
+
+static yoke_team *create(const settings *wanted, size_t most_lanes, failure *why) {
     yoke_team *const team = failure_calloc(1, sizeof *team, why);
     if (!team)
         return NULL;
     team->generation = process_generation();
-    team->flags = wanted.flags;
+    team->flags = wanted->flags;
+    team->is_automatic = roster_is_automatic(wanted);
     pthread_mutex_init(&team->turn_lock, NULL);
     pthread_cond_init(&team->turn_passed, NULL);
     pthread_mutex_init(&team->harbour_lock, NULL);
-    team->blas_min_flops = wanted.blas_min_flops;
-    if (keep_library_name(team, wanted.blas_library, why) && roster_open(&team->roster, &wanted, why) &&
-        open_devices(team, &wanted, why) && start_lanes(team, why) && start_trace(team, wanted.trace, why))
+    team->blas_min_flops = wanted->blas_min_flops;
+    if (keep_library_name(team, wanted->blas_library, why) && roster_open(&team->roster, wanted, why) &&
+        open_devices(team, wanted, why) && start_lanes(team, most_lanes, why) && count_cpu_lanes(team, why) &&
+        start_trace(team, wanted->trace, why))
         return team;
     destroy(team);
     return NULL;
@@ -115,11 +125,24 @@ static yoke_team *create(const yoke_options *options, failure *why) {
 
 yoke_status yoke_open(yoke_team **team, const yoke_options *options) {
     failure why = {0};
+    settings wanted;
     if (team)
-        *team = create(options, &why);
+        *team = team_check_outside_callback(&why) && settings_read(&wanted, options, &why)
+                    ? create(&wanted, SIZE_MAX, &why)
+                    : NULL;
     else
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the first argument is NULL; pass the address of a team pointer");
     return failure_publish(&why, "yoke_open");
+}
+
+yoke_team *team_cpu_fallback(yoke_team *team, failure *why) {
+    const settings wanted = {
+        .devices = text_of("cpu"), .device_memory = team->devices[0].account.cap, .flags = team->flags};
+    if (!team->cpu_fallback) {
+        log_write(LOG_INFO, "a kernel has no GPU form, so it runs on the CPU; compile it with nvcc to use the GPUs");
+        team->cpu_fallback = create(&wanted, team->cpu_lanes, why);
+    }
+    return team->cpu_fallback;
 }
 
 static bool check_nobody_is_inside(const yoke_team *team, failure *why) {
@@ -144,7 +167,7 @@ int32_t yoke_device_count(const yoke_team *team) {
 }
 
 int32_t yoke_lane_count(const yoke_team *team) {
-    return team ? (int32_t)team->lane_count : 0;
+    return team ? (int32_t)size_max(team->lane_count, team->cpu_lanes) : 0;
 }
 
 static bool describe(const yoke_team *team, const device *d, yoke_device_info *info, failure *why) {

@@ -13,6 +13,10 @@ struct yoke_team {
     double blas_min_flops; /* negative for the cost rule */
     char *blas_library;
     roster roster;
+    bool is_automatic; /* nobody named its devices, so work that cannot run on its GPUs may run on the CPU */
+    size_t cpu_lanes;  /* the most that it would have there */
+    yoke_team *cpu_fallback;
+    bool has_mapped;
     int32_t device_count;
     device *devices;
     size_t lane_count;
@@ -35,6 +39,9 @@ struct yoke_team {
 static inline bool team_has_gpus(const yoke_team *team) {
     return processor_is_gpu(team->devices[0].processor);
 }
+
+/* The CPU team that serves an automatic team of GPUs, opened on first use. Call it during a turn. */
+yoke_team *team_cpu_fallback(yoke_team *team, failure *why);
 
 /* The handle is not NULL and not a parent process's. Takes no lock. */
 bool team_check_handle(const yoke_team *team, failure *why);

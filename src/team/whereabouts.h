@@ -9,6 +9,7 @@ typedef struct location {
     struct device *device; /* for device and managed memory, a device on its GPU; otherwise NULL */
     /* No link's verdict speaks for it: it is a pool's, or managed memory from a GPU outside the team. */
     bool unlinked;
+    bool partly_pinned; /* it is copied as pageable memory, but a GPU can reach its start */
 } location;
 
 #endif

@@ -16,21 +16,13 @@ static bool check(yoke_team *team, transfer_request *request, failure *why) {
            FAIL(why, YOKE_E_ARGUMENT, "the source and the destination overlap; copy through a third buffer");
 }
 
-static bool follow_queued_work(yoke_team *team, location to, location from, failure *why) {
-    /* Any GPU's kernels may be using pinned memory. */
-    if (to.kind == MEMORY_PINNED || from.kind == MEMORY_PINNED)
-        return team_drain(team, NULL, why);
-    const bool alike =
-        to.device && from.device && to.kind == from.kind && to.device->processor == from.device->processor;
-    return location_drain(team, from, why) && (alike || location_drain(team, to, why));
-}
-
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
     failure why = {0};
     transfer_request request = {.block = block_of(to, from, bytes)};
     if (check(team, &request, &why)) {
         const trace_span traced = trace_begin(team->tracer, TRACE_CALL, "copy", NULL);
-        if (transfer_prepare(team, &request, 1, &why) && follow_queued_work(team, request.to, request.from, &why)) {
+        const location ends[] = {request.to, request.from};
+        if (transfer_prepare(team, &request, 1, &why) && location_drain(team, ends, COUNT_OF(ends), &why)) {
             transfer_run(team, &request, &why);
             failure_taint(&why);
         }

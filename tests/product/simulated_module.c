@@ -4,6 +4,7 @@
 #include "cli/bench/jacobi/sweep.h"
 #include "cli/bench/loader.h"
 #include "cli/bench/map/gaussian.h"
+#include "cli/bench/reduce/kernels.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,10 +114,18 @@ static const char *sort(int32_t gpu, uint32_t *buffer, uint32_t *keys, size_t co
     return copy(buffer, gpu, keys, gpu, count * sizeof *keys);
 }
 
+static const char *reduce(int32_t gpu, const reduce_task *task, const void *input, void *workspace) {
+    void *const host = (void *)(uintptr_t)task->input;
+    const yoke_chunk chunk = {NULL, 0, task->count, task->count, 0, {host, task->totals[0], task->totals[1], host}};
+    (void)gpu, (void)input, (void)workspace;
+    return reduce_kernels[task->job]->cpu(&chunk, reduce_user(task)) == 0 ? NULL : "the loop failed";
+}
+
 const cuda_module *loader_open_module(const char **why_not) {
     static const map_peer_table map = {&gaussian_kernel, open_peer, close_peer, scrub, run, load, exchange};
     static const jacobi_peer_table jacobi = {launch_chunk, step};
-    static const cuda_module module = {sizeof module, &map, copy, &jacobi, sort};
+    static const reduce_peer_table reductions = {reduce_kernels, reduce, reduce};
+    static const cuda_module module = {sizeof module, &map, copy, &jacobi, sort, &reductions};
     *why_not = NULL;
     return &module;
 }

@@ -15,7 +15,14 @@ static map_shape random_shape(void) {
         o->item_bytes = random_size(random_below(4) ? 4 : 20);
         o->stride = o->item_bytes + (operand_is_streamed(o) ? random_below(2) : 0);
         o->halo = o->kind == OPERAND_IN && random_below(3) == 0 ? size_min(random_size(16), shape.count - 1) : 0;
+        if (o->kind == OPERAND_ACCUMULATE) {
+            o->type = YOKE_I32 + (int32_t)random_below(6);
+            o->op = YOKE_SUM + (int32_t)random_below(3);
+            o->values = o->item_bytes;
+            o->item_bytes = o->stride = o->values * accumulator_value_bytes(o->type);
+        }
     }
+    shape.accumulators = accumulators_lay_out(shape.operands, shape.operand_count);
     return shape;
 }
 
@@ -27,7 +34,9 @@ static void check_buffers_are_apart(const map_shape *shape, const map_layout *la
         if (!plan_is_buffered(shape, o))
             continue;
         const size_t items = o->halo + size_min(layout->capacity + o->halo, shape->count);
-        assert_true(layout->offsets[i] % 256 == 0 && layout->offsets[i] >= o->halo * o->item_bytes);
+        const size_t alignment =
+            o->kind == OPERAND_ACCUMULATE ? size_clamp(o->item_bytes & -o->item_bytes, 16, 256) : 256;
+        assert_true(layout->offsets[i] % alignment == 0 && layout->offsets[i] >= o->halo * o->item_bytes);
         buffers[count] = operand_is_streamed(o) ? (region){layout->offsets[i] - o->halo * o->item_bytes,
                                                            items * o->item_bytes, layout->stages, layout->stage_bytes}
                                                 : region_of((void *)layout->offsets[i], o->item_bytes);
@@ -36,6 +45,13 @@ static void check_buffers_are_apart(const map_shape *shape, const map_layout *la
         for (size_t j = 0; j < count; j++)
             assert_false(region_overlaps(buffers[j], buffers[count]));
         count++;
+    }
+    for (size_t k = 0; k < shape->accumulators.count; k++) {
+        const yoke_total_ *const total = &shape->accumulators.totals[k];
+        assert_true(total->offset + total->bytes <= shape->accumulators.total_bytes);
+        assert_true(k == 0 || (total->offset >= total[-1].offset + total[-1].bytes && total->bytes >= total[-1].bytes));
+        for (size_t j = 0; j < count && shape->accumulators.has_partials[k]; j++)
+            assert_false(region_overlaps(buffers[j], region_of((void *)total->offset, total->bytes)));
     }
 }
 

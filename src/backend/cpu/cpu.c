@@ -49,9 +49,9 @@ static void cpu_release(processor *p, memory_kind kind, void *memory) {
     free(memory);
 }
 
-static bool cpu_clear(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why) {
+static bool cpu_fill(processor *p, backend_stream *stream, void *memory, uint8_t value, size_t bytes, failure *why) {
     (void)p, (void)stream, (void)why;
-    memset(memory, 0, bytes);
+    memset(memory, value, bytes);
     return true;
 }
 
@@ -65,7 +65,7 @@ processor *cpu_open(failure *why) {
         .memory_available = cpu_memory_available,
         .allocate = cpu_allocate,
         .release = cpu_release,
-        .clear = cpu_clear,
+        .fill = cpu_fill,
     };
     processor *const p = failure_calloc(1, sizeof *p, why);
     if (p) {

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The part of cublas_api.h that we use, with the four types of each routine as one. */
@@ -32,6 +33,19 @@ typedef struct cublas_table {
 } cublas_table;
 
 static cublas_table cublas;
+
+/* cuBLAS does not say when it reads the variable, so it counts from when it is first seen. The library may be loaded
+ * long before its first product, so it looks then too. */
+static bool may_emulate_doubles(void) {
+    static atomic_bool seen;
+    if (!seen && getenv("CUBLAS_EMULATE_DOUBLE_PRECISION"))
+        seen = true;
+    return seen;
+}
+
+__attribute__((constructor)) static void read_environment(void) {
+    may_emulate_doubles();
+}
 
 static bool find(void *library, void *function, const char *name, failure *why) {
     void *const address = dlsym(library, name);
@@ -96,6 +110,7 @@ static bool read_capability(processor *p, int *capability, failure *why) {
 static bool start(processor *p, failure *why) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     int capability;
+    may_emulate_doubles();
     if (!read_capability(p, &capability, why))
         return false;
     pthread_mutex_lock(&lock);
@@ -194,9 +209,11 @@ static int queue_call(backend_blas *h, const blas_call *call) {
     }
 }
 
-/* The pedantic mode keeps floats from TF32 whatever the environment says. Doubles have no lesser form to fear. */
+/* The pedantic mode ignores what the environment says of TF32 and emulation. It can slow a product of doubles, so those
+ * have it only where they need it. */
 static int queue_in_full_precision(backend_blas *handle, const blas_call *call) {
-    const int status = cublas.set_math_mode(handle, blas_is_double(call->type) ? MATH_DEFAULT : MATH_PEDANTIC);
+    const bool is_at_risk = !blas_is_double(call->type) || may_emulate_doubles();
+    const int status = cublas.set_math_mode(handle, is_at_risk ? MATH_PEDANTIC : MATH_DEFAULT);
     return status != 0 ? status : queue_call(handle, call);
 }
 

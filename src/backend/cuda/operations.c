@@ -32,9 +32,9 @@ static void release(processor *p, memory_kind kind, void *memory) {
     CLEAN_UP(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory));
 }
 
-static bool clear(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why) {
+static bool fill(processor *p, backend_stream *stream, void *memory, uint8_t value, size_t bytes, failure *why) {
     context_visit visit;
-    return IN_CONTEXT(&visit, p, cu.MemsetD8Async((CUdeviceptr)memory, 0, bytes, stream), "clear memory", why);
+    return IN_CONTEXT(&visit, p, cu.MemsetD8Async((CUdeviceptr)memory, value, bytes, stream), "fill memory", why);
 }
 
 static backend_stream *stream_create(processor *p, bool blocking, failure *why) {
@@ -152,7 +152,7 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .memory_available = memory_available,
         .allocate = allocate,
         .release = release,
-        .clear = clear,
+        .fill = fill,
         .stream_create = stream_create,
         .stream_destroy = stream_destroy,
         .stream_follow = stream_follow,

@@ -11,6 +11,7 @@ add_executable(yoke_bench
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
   map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c
+  reduce/job.c reduce/reduce.c
   sort/contender.c sort/deck.c sort/parallel.cpp sort/sort.c)
 set_source_files_properties(map/job.c PROPERTIES COMPILE_OPTIONS "${YOKE_FAST_MATH}")
 set_source_files_properties(sort/deck.c sort/parallel.cpp PROPERTIES COMPILE_OPTIONS -O3)
@@ -30,10 +31,11 @@ endif()
 
 function(yoke_add_bench_module name)
   add_library(yoke_${name} MODULE ${ARGN})
-  target_include_directories(yoke_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(yoke_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(yoke_${name} PRIVATE yoke)
   target_link_options(yoke_${name} PRIVATE ${YOKE_MODULE_LINK_OPTIONS})
   set_target_properties(yoke_${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH ""
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_folder} INSTALL_RPATH "$ORIGIN/.."
     CUDA_RUNTIME_LIBRARY Static C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
   add_dependencies(yoke_bench yoke_${name})
   install(TARGETS yoke_${name} DESTINATION ${private_folder})
@@ -41,7 +43,7 @@ endfunction()
 
 if(YOKE_HAS_CUDA AND NOT YOKE_SANITIZE)
   yoke_add_bench_module(bench_cuda cuda/module.c cuda/copy_peer.cu cuda/jacobi_peer.cu cuda/map_peer.cu
-    cuda/sort_peer.cu)
+    cuda/reduce_peer.cu cuda/sort_peer.cu)
   if(TARGET CUDA::cublas)
     yoke_add_bench_module(bench_cublas cuda/blas_peer.cu)
     target_link_libraries(yoke_bench_cublas PRIVATE CUDA::cublas)

@@ -55,6 +55,7 @@ typedef struct benchmark {
 extern const benchmark map_benchmark;
 extern const benchmark copy_benchmark;
 extern const benchmark jacobi_benchmark;
+extern const benchmark reduce_benchmark;
 extern const benchmark gemm_benchmark;
 extern const benchmark batch_benchmark;
 extern const benchmark gemv_benchmark;

@@ -4,9 +4,17 @@
 #include "cli/table.h"
 
 /* Scaling is what only an owner of several GPUs can tell us. The largest batch is the slowest section by far. */
-const benchmark *const suite_benchmarks[] = {
-    &scaling_benchmark, &map_benchmark,    &copy_benchmark, &jacobi_benchmark, &gemm_benchmark,
-    &gemv_benchmark,    &level3_benchmark, &sort_benchmark, &batch_benchmark,  NULL};
+const benchmark *const suite_benchmarks[] = {&scaling_benchmark,
+                                             &map_benchmark,
+                                             &copy_benchmark,
+                                             &jacobi_benchmark,
+                                             &reduce_benchmark,
+                                             &gemm_benchmark,
+                                             &gemv_benchmark,
+                                             &level3_benchmark,
+                                             &sort_benchmark,
+                                             &batch_benchmark,
+                                             NULL};
 
 void suite_print(void) {
     (void)printf("\nall: Every benchmark below within a time limit, and one report to send.\n");

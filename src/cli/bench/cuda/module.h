@@ -54,12 +54,27 @@ extern const jacobi_peer_table jacobi_peer_functions;
 typedef const char *sort_peer_fn(int32_t gpu, uint32_t *buffer, uint32_t *keys, size_t count, bool sorts);
 sort_peer_fn sort_peer_run;
 
+/* The jobs of `yoke bench reduce`. Each way takes the input on a GPU, and memory there to work in, and leaves the
+ * totals on the host. */
+struct reduce_task;
+enum { REDUCE_WORKSPACE_BYTES = 16 << 20 };
+typedef const char *reduce_peer_fn(int32_t gpu, const struct reduce_task *task, const void *input, void *workspace);
+
+typedef struct reduce_peer_table {
+    const yoke_kernel *const *kernels; /* for yoke_map, by job */
+    reduce_peer_fn *by_hand;
+    reduce_peer_fn *by_cub; /* only the sum and the histogram of floats */
+} reduce_peer_table;
+
+extern const reduce_peer_table reduce_peer_functions;
+
 typedef struct cuda_module {
     size_t size;
     const map_peer_table *map;
     copy_peer_fn *copy;
     const jacobi_peer_table *jacobi;
     sort_peer_fn *sort;
+    const reduce_peer_table *reduce;
 } cuda_module;
 
 #ifdef __cplusplus

@@ -1,0 +1,50 @@
+#include "map/fault.h"
+
+#include "base/process.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+/* The process lock guards changes. The handler reads without it, as the process is ending anyway. */
+static LIST_HEAD(, fault_watch) watches;
+
+static bool is_in_a_chunk(uintptr_t address) {
+    for (const fault_watch *w = LIST_FIRST(&watches); w; w = LIST_NEXT(w, link))
+        for (const region *r = w->operands; r < w->operands + YOKE_MAX_OPERANDS; r++)
+            if (address - r->start < r->width)
+                return true;
+    return false;
+}
+
+static void explain_and_die(int number, siginfo_t *info, void *context) {
+    static const char message[] =
+        "yoke: a map's callback used an operand on the host, but on a GPU its pointers are the GPU's, for the kernels "
+        "that it launches. Write the body as a YOKE_KERNEL, or give the loop as the CPU's function alone: "
+        "yoke::kernel{nullptr, loop} in C++, or {NULL, loop} in C. YOKE_DEVICES=cpu runs the program as it is.\n";
+    (void)context;
+    /* Only a fault has an address, and kill has no positive code. */
+    if (info->si_code > 0 && is_in_a_chunk((uintptr_t)info->si_addr))
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    (void)signal(number, SIG_DFL);
+    /* A fault comes again by itself, and so leaves its own instruction in the core file. */
+    if (info->si_code <= 0)
+        (void)raise(number);
+}
+
+void fault_install_handler(void) {
+    struct sigaction current;
+    if (sigaction(SIGSEGV, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = explain_and_die, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+void fault_begin_watch(fault_watch *watch) {
+    process_lock();
+    LIST_INSERT_HEAD(&watches, watch, link);
+    process_unlock();
+}
+
+void fault_end_watch(fault_watch *watch) {
+    process_lock();
+    LIST_REMOVE(watch, link);
+    process_unlock();
+}

@@ -1,0 +1,22 @@
+/* A GPU's callback runs on the host but is given the GPU's addresses, so one that reads them passes on the CPU and
+ * crashes on a GPU. Where that fault would kill the process in silence, it first says why. */
+#ifndef YOKE_MAP_FAULT_H
+#define YOKE_MAP_FAULT_H
+
+#include "base/region.h"
+
+#include <sys/queue.h>
+#include <yoke/map.h>
+
+typedef struct fault_watch {
+    region operands[YOKE_MAX_OPERANDS]; /* of the chunk whose callback is running */
+    LIST_ENTRY(fault_watch) link;
+} fault_watch;
+
+/* Handles SIGSEGV from now on, unless the program does. */
+void fault_install_handler(void);
+
+void fault_begin_watch(fault_watch *watch);
+void fault_end_watch(fault_watch *watch);
+
+#endif
