@@ -1,10 +1,10 @@
 # The layers, from the bottom up. Unit tests link these objects directly.
 add_library(yoke_objects OBJECT
   base/failure.c base/log.c base/process.c base/quota.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
-  base/wait.c
+  base/call.c base/gate.c base/limit.c base/wait.c
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/site.c
-  backend/cpu/blas.c backend/cpu/cpu.c
+  backend/cpu/blas.c backend/cpu/cpu.c backend/cpu/openblas.c
   trace/claim.c trace/event.c trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
   team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c

@@ -1,6 +1,7 @@
 #include "base/failure.h"
 
 #include "base/arithmetic.h"
+#include "base/limit.h"
 #include "base/log.h"
 
 #include <stdarg.h>
@@ -29,8 +30,10 @@ void failure_set(failure *why, yoke_status status, int32_t code, const char *for
 void *failure_calloc(size_t count, size_t size, failure *why) {
     const size_t bytes = size_multiply(count, size);
     void *const memory = bytes <= PTRDIFF_MAX ? calloc(size_max(bytes, 1), 1) : NULL;
+    const char *const limit = memory ? NULL : limit_on_memory().command;
     if (!memory)
-        failure_set(why, YOKE_E_MEMORY, 0, "the host has no room for %zu more bytes; free some memory", bytes);
+        failure_set(why, YOKE_E_MEMORY, 0, "the host has no room for %zu more bytes; free some memory%s%s", bytes,
+                    limit ? ", or raise " : "", limit ? limit : "");
     return memory;
 }
 

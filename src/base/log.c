@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,6 +21,9 @@ void log_write(log_level level, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* One write, so that lines from several threads or ranks stay whole. */
     (void)dprintf(STDERR_FILENO, "yoke: %s: %s\n", labels[level], text);
+    pthread_setcancelstate(cancel_state, &cancel_state);
 }

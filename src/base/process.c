@@ -39,10 +39,11 @@ uint32_t process_generation(void) {
     return generation;
 }
 
-/* It is the 47th field of the file, and the second is a name in parentheses. */
+/* It is the 47th field of the file, and the second is a name in parentheses. The mode "c" keeps the reading
+ * from being a cancellation point. */
 static uintptr_t read_heap_start(void) {
     char line[1024] = "";
-    FILE *const file = fopen("/proc/self/stat", "re");
+    FILE *const file = fopen("/proc/self/stat", "rce");
     if (file) {
         line[fread(line, 1, sizeof line - 1, file)] = '\0';
         (void)fclose(file);
@@ -61,6 +62,17 @@ region process_heap(void) {
     return region_of((const void *)start, size_subtract((uintptr_t)sbrk(0), start));
 }
 
+static int create_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    size_t usual = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &usual);
+    pthread_attr_setstacksize(&attributes, size_max(usual, PROCESS_STACK_BYTES));
+    const int error = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why) {
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -69,7 +81,7 @@ bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void
         sigdelset(&blocked, synchronous[i]);
 
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    const int error = pthread_create(thread, NULL, run, argument);
+    const int error = create_thread(thread, run, argument);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (error != 0) {
         failure_set(why, YOKE_E_MEMORY, error,

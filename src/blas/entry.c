@@ -2,6 +2,7 @@
 #include "blas/entry.h"
 
 #include "base/arithmetic.h"
+#include "base/call.h"
 #include "blas/batch.h"
 #include "blas/express.h"
 
@@ -27,18 +28,26 @@ static bool follow_queued_work(yoke_team *team, const problem *problems, size_t 
     return team_drain_seats(team, why);
 }
 
+static void solve_in_turn(yoke_team *team, problem *p, failure *why) {
+    GUARD_VOID_CALL(solve_in_turn, team, p, why);
+    if (!team_begin_turn(team, blas_routine_name(p->call.routine), why))
+        return;
+    workshop *const w = workshop_of(team, why);
+    if (w && problem_locate(p, team, why) && follow_queued_work(team, p, 1, why))
+        (vectors_need_packing(p) ? solve_with_vectors : solve)(w, p, why);
+    team_end_turn(team);
+}
+
+/* The express paths meet no cancellation point, so they need a guard only for its stack. */
 yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
+    if (!call_has_stack())
+        GUARD_CALL(blas_enter, team, given);
     failure why;
     problem p;
     why.status = YOKE_OK;
     if (team_check_handle(team, &why) && !(given->routine == BLAS_GEMM && express_gemm(team, given)) &&
-        problem_read(&p, given, &why) && problem_check_overlap(&p, &why) && !express_solve(team, &p) &&
-        team_begin_turn(team, blas_routine_name(given->routine), &why)) {
-        workshop *const w = workshop_of(team, &why);
-        if (w && problem_locate(&p, team, &why) && follow_queued_work(team, &p, 1, &why))
-            (vectors_need_packing(&p) ? solve_with_vectors : solve)(w, &p, &why);
-        team_end_turn(team);
-    }
+        problem_read(&p, given, &why) && problem_check_overlap(&p, &why) && !express_solve(team, &p))
+        solve_in_turn(team, &p, &why);
     return conclude(&why, given, "");
 }
 
@@ -100,6 +109,7 @@ static void solve_batch(workshop *w, const batch *b, blas_type type, failure *wh
 }
 
 yoke_status batch_enter(yoke_team *team, const batch_arguments *given) {
+    GUARD_CALL(batch_enter, team, given);
     failure why = {0};
     if (team_check_handle(team, &why) && check_arrays(given, &why) && team_begin_turn(team, "gemm_batch", &why)) {
         workshop *const w = workshop_of(team, &why);

@@ -85,8 +85,10 @@ bool express_gemm(yoke_team *team, const blas_arguments *given) {
     const fortran_int sizes[] = {m, n, k}, steps[] = {given->ld[BLAS_A], given->ld[BLAS_B], given->ld[BLAS_C]};
     const char letters[] = {"NTC"[given->trans[BLAS_A] - YOKE_NO_TRANS], "NTC"[given->trans[BLAS_B] - YOKE_NO_TRANS]};
     gemm_fn *const gemm = (gemm_fn *)library->routines[BLAS_GEMM][given->type];
+    const bool entered = cpu_blas_enter();
     gemm(&letters[left], &letters[right], &sizes[left], &sizes[right], &sizes[BLAS_K], given->alpha, given->data[left],
          &steps[left], given->data[right], &steps[right], given->beta, (void *)(uintptr_t)given->data[BLAS_C],
          &steps[BLAS_C], 1, 1);
+    cpu_blas_leave(entered);
     return true;
 }

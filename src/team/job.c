@@ -1,4 +1,6 @@
 /* The program's functions on the devices' workers. */
+#include "base/call.h"
+#include "base/gate.h"
 #include "base/process.h"
 #include "team/team.h"
 
@@ -21,7 +23,10 @@ struct yoke_job {
 static void run_callback(yoke_job *job, lane *l) {
     failure why = {0};
     const trace_span traced = trace_begin(l->device->tracer, TRACE_KERNEL, "job", l->device->stream);
-    lane_end_callback(l, job->fn(&l->station.place, job->user), &why);
+    gate_enter(GATE_CALLBACK, NULL);
+    const int code = job->fn(&l->station.place, job->user);
+    gate_leave(GATE_CALLBACK);
+    lane_end_callback(l, code, &why);
     trace_end(&traced, 0);
     /* Before the stream drains, so that failures are ranked by when they happened. */
     failure_race_enter(&job->first_failure, &why);
@@ -91,6 +96,7 @@ static void finish(yoke_job *job, failure *why) {
 }
 
 yoke_status yoke_each(yoke_team *team, yoke_job_fn fn, void *user) {
+    GUARD_CALL(yoke_each, team, fn, user);
     failure why = {0};
     if (team_begin_turn(team, "each", &why)) {
         yoke_job *const job = create(fn, user, team->device_count, run_part_of_each, &why);
@@ -116,6 +122,7 @@ static yoke_job *submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *us
 }
 
 yoke_status yoke_submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *user, yoke_job **job) {
+    GUARD_CALL(yoke_submit, team, index, fn, user, job);
     failure why = {0};
     if (job)
         *job = submit(team, index, fn, user, &why);
@@ -125,6 +132,7 @@ yoke_status yoke_submit(yoke_team *team, int32_t index, yoke_job_fn fn, void *us
 }
 
 yoke_status yoke_wait(yoke_job *job) {
+    GUARD_CALL(yoke_wait, job);
     failure why = {0};
     if (!job)
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the job is NULL; check the status of yoke_submit");

@@ -1,6 +1,7 @@
 /* yoke_enter and yoke_leave. */
 #include "team/seat.h"
 
+#include "base/call.h"
 #include "team/team.h"
 
 #include <stdlib.h>
@@ -65,6 +66,7 @@ static const yoke_place *enter(yoke_team *team, int32_t index, failure *why) {
 }
 
 yoke_status yoke_enter(yoke_team *team, int32_t index, const yoke_place **place) {
+    GUARD_CALL(yoke_enter, team, index, place);
     failure why = {0};
     if (place)
         *place = enter(team, index, &why);
@@ -89,6 +91,7 @@ static void leave(seat *s, failure *why) {
 }
 
 yoke_status yoke_leave(const yoke_place *place) {
+    GUARD_CALL(yoke_leave, place);
     failure why = {0};
     station *const at = team_check_outside_callback(&why) ? station_find(place, &why) : NULL;
     if (at && at != station_current())

@@ -1,6 +1,8 @@
 #include "topology/machine.h"
 
 #include "base/arithmetic.h"
+#include "base/gate.h"
+#include "base/limit.h"
 #include "base/process.h"
 
 #include <pthread.h>
@@ -40,7 +42,9 @@ static hwloc_topology_t load_in_turn(enum hwloc_type_filter_e devices, const cha
 
 static hwloc_topology_t load(enum hwloc_type_filter_e devices, const char *xml) {
     pthread_mutex_lock(&hwloc_turn);
+    gate_enter(GATE_HOST, NULL);
     hwloc_topology_t const topology = load_in_turn(devices, xml);
+    gate_leave(GATE_HOST);
     pthread_mutex_unlock(&hwloc_turn);
     return topology;
 }
@@ -54,7 +58,11 @@ static void load_with_devices(void) {
 }
 
 static hwloc_topology_t loaded(hwloc_topology_t topology, failure *why) {
-    if (!topology)
+    const char *const limit = topology ? NULL : limit_on_memory().command;
+    if (limit)
+        failure_set(why, YOKE_E_MEMORY, 0,
+                    "hwloc cannot describe this machine under %s; raise that limit, or run lstopo to see why", limit);
+    else if (!topology)
         failure_set(why, YOKE_E_UNSUPPORTED, 0,
                     "hwloc cannot describe this machine; run lstopo to see why, and check the HWLOC_ variables");
     return topology;
@@ -98,7 +106,9 @@ hwloc_topology_t machine_from_untrusted_xml(const char *xml, failure *why) {
 
 void machine_destroy(hwloc_topology_t topology) {
     pthread_mutex_lock(&hwloc_turn);
+    gate_enter(GATE_HOST, NULL);
     hwloc_topology_destroy(topology);
+    gate_leave(GATE_HOST);
     pthread_mutex_unlock(&hwloc_turn);
 }
 

@@ -1,12 +1,44 @@
 #include "backend/cpu/blas.h"
 
+#include "backend/cpu/openblas.h"
 #include "base/arithmetic.h"
 #include "base/fortran.h"
+#include "base/gate.h"
+#include "base/limit.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+
+/* About two seconds. Exit and fork wait for a call, so longer work is cut into several. */
+static const double most_flops_per_thread = 0x1p36;
+
+static pthread_mutex_t preparing = PTHREAD_MUTEX_INITIALIZER;
+
+static void enter_child(void) {
+    pthread_mutex_init(&preparing, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, enter_child);
+}
+
+static bool prepare(void *handle, failure *why) {
+    static void *latest;
+    pthread_mutex_lock(&preparing);
+    if (handle != latest)
+        gate_close_at_fork();
+    latest = handle;
+    const bool prepared = THROUGH_GATE(GATE_CPU_BLAS, openblas_reserve_buffers(handle, why), why);
+    pthread_mutex_unlock(&preparing);
+    return prepared;
+}
+
+void cpu_blas_prepare_threads(const cpu_blas *library) {
+    prepare(library->handle, NULL);
+}
 
 static bool fill(cpu_blas *library, void *handle, const char *name, failure *why) {
     for (blas_routine routine = 0; routine < BLAS_ROUTINES; routine++)
@@ -21,21 +53,29 @@ static bool fill(cpu_blas *library, void *handle, const char *name, failure *why
                             text_quote(text_of(name)).string, symbol);
             memcpy(&library->routines[routine][type], &address, sizeof address);
         }
+    library->handle = handle;
+    library->most_flops = most_flops_per_thread * (double)openblas_usual_threads();
     return true;
 }
 
 bool cpu_blas_open(cpu_blas *library, const char *name, failure *why) {
     static const char *const usual[] = {FORTRAN_USUAL_LIBRARIES};
+    char error[256] = "";
     for (size_t i = 0; i < (*name ? 1 : COUNT_OF(usual)); i++) {
         const char *const tried = *name ? name : usual[i];
-        void *const handle = dlopen(tried, RTLD_NOW | RTLD_LOCAL);
+        gate_enter(GATE_HOST, NULL);
+        void *const handle = openblas_load(tried);
+        gate_leave(GATE_HOST);
         if (handle)
-            return fill(library, handle, tried, why);
+            return prepare(handle, why) && fill(library, handle, tried, why);
+        (void)snprintf(error, sizeof error, "%s", dlerror());
+        if (limit_explains_load("the CPU's BLAS", error, why))
+            return false;
     }
     return FAIL(
         why, YOKE_E_UNSUPPORTED,
         "there is no BLAS for the CPU (%s); install OpenBLAS (libopenblas-dev), or set YOKE_BLAS_LIBRARY to one",
-        text_quote(text_of(dlerror())).string);
+        text_quote(text_of(error)).string);
 }
 
 bool cpu_blas_can_run(const blas_call *call) {
@@ -45,7 +85,17 @@ bool cpu_blas_can_run(const blas_call *call) {
     return all_bits <= INT32_MAX;
 }
 
-void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
+bool cpu_blas_enter(void) {
+    gate_enter(GATE_CPU_BLAS, NULL);
+    return openblas_take_buffer();
+}
+
+void cpu_blas_leave(bool entered) {
+    openblas_return_buffer(entered);
+    gate_leave(GATE_CPU_BLAS);
+}
+
+static void call_routine(const cpu_blas *library, const blas_call *call) {
     void (*const routine)(void) = library->routines[call->routine][call->type];
     const blas_native alpha = blas_to_native(call->alpha, call->type), beta = blas_to_native(call->beta, call->type);
     const fortran_int m = (fortran_int)call->size[BLAS_M], n = (fortran_int)call->size[BLAS_N],
@@ -86,4 +136,62 @@ void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
         ((trmm_fn *)routine)(&call->side, &call->uplo, trans, &call->diag, &m, &n, &alpha, a, &lda, c, &ldc, 1, 1, 1,
                              1);
     }
+}
+
+/* BLAS_AXES if it has none that is long enough to cut for free. The library works through K in panels anyway. */
+static int axis_to_cut(const blas_call *call) {
+    enum { SHORTEST = 2048 };
+    const size_t *const size = call->size;
+    const bool has_side = call->routine == BLAS_SYMM || call->routine == BLAS_HEMM || call->routine >= BLAS_TRMM;
+    const int axis = has_side                                                 ? (call->side == 'L' ? BLAS_N : BLAS_M)
+                     : call->routine != BLAS_GEMM || size[BLAS_K] >= SHORTEST ? BLAS_K
+                     : size[BLAS_M] > size[BLAS_N]                            ? BLAS_M
+                                                                              : BLAS_N;
+    return call->routine != BLAS_GEMV && size[axis] >= SHORTEST ? axis : BLAS_AXES;
+}
+
+static void skip(blas_call *call, int operand, bool is_along_columns, size_t count) {
+    blas_matrix *const m = &call->matrix[operand];
+    if (m->data)
+        m->data += count * (is_along_columns ? m->ld : 1) * blas_element_bytes(call->type);
+}
+
+/* What is left of a call after the first `count` of an axis. */
+static blas_call rest_of(blas_call call, int axis, size_t count) {
+    const bool is_gemm = call.routine == BLAS_GEMM;
+    const bool a_is_plain = call.trans[BLAS_A] == 'N', b_is_plain = call.trans[BLAS_B] == 'N';
+    call.size[axis] -= count;
+    if (axis == BLAS_K) {
+        skip(&call, BLAS_A, a_is_plain, count);
+        skip(&call, BLAS_B, is_gemm ? !b_is_plain : a_is_plain, count);
+        call.beta = (blas_scalar){1, 0};
+        return call;
+    }
+    if (!is_gemm)
+        skip(&call, BLAS_B, axis == BLAS_N, count);
+    else
+        skip(&call, axis, axis == BLAS_M ? !a_is_plain : b_is_plain, count);
+    skip(&call, BLAS_C, axis == BLAS_N, count);
+    return call;
+}
+
+static bool is_too_long(const cpu_blas *library, const blas_call *call) {
+    const double terms = (double)call->size[BLAS_M] * (double)call->size[BLAS_N] * (double)call->size[BLAS_K];
+    return terms * (blas_is_complex(call->type) ? 8 : 2) > library->most_flops;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each level halves a size
+void cpu_blas_run(const cpu_blas *library, const blas_call *call) {
+    const int axis = is_too_long(library, call) ? axis_to_cut(call) : BLAS_AXES;
+    if (axis == BLAS_AXES) {
+        const bool entered = cpu_blas_enter();
+        call_routine(library, call);
+        cpu_blas_leave(entered);
+        return;
+    }
+    blas_call first = *call;
+    first.size[axis] = call->size[axis] / 512 * 256;
+    const blas_call rest = rest_of(*call, axis, first.size[axis]);
+    cpu_blas_run(library, &first);
+    cpu_blas_run(library, &rest);
 }

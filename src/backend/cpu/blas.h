@@ -7,15 +7,25 @@
 
 typedef struct cpu_blas {
     void (*routines[BLAS_ROUTINES][BLAS_TYPES])(void);
+    void *handle;
+    double most_flops; /* of one call into it */
 } cpu_blas;
 
 /* `name` is a library, or "" for the usual ones. It is never closed, as it may have threads. */
 bool cpu_blas_open(cpu_blas *library, const char *name, failure *why);
+
+/* Call it before several threads call the library at once, in case a limit on memory has been set since it opened. */
+void cpu_blas_prepare_threads(const cpu_blas *library);
 
 /* Whether every size and leading dimension fits 32 bits, which is all that a library is sure to take. */
 bool cpu_blas_can_run(const blas_call *call);
 
 /* A complex gemv may read one element past B, as OpenBLAS 0.3.21 does. */
 void cpu_blas_run(const cpu_blas *library, const blas_call *call);
+
+/* Calls that go straight to `routines` lie between these two, and a fork or an exit waits for them. Pass on what the
+ * first returns. */
+bool cpu_blas_enter(void);
+void cpu_blas_leave(bool entered);
 
 #endif

@@ -1,6 +1,7 @@
 #include "backend/cuda/context.h"
 
 #include "backend/cuda/gpu.h"
+#include "base/gate.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -36,7 +37,7 @@ static bool refuse_after_reset(context *c, failure *why) {
 
 bool context_check(processor *p, failure *why) {
     context *const c = context_of(p);
-    if (was_reset(c))
+    if (!THROUGH_GATE(GATE_DRIVER, !was_reset(c), why))
         return refuse_after_reset(c, why);
     if (c->fault == CUDA_SUCCESS)
         return true;
@@ -57,9 +58,12 @@ static CUresult relax_capture(CUstreamCaptureMode *previous) {
 bool context_bind(processor *p, failure *why) {
     context *const c = context_of(p);
     CUstreamCaptureMode previous;
+    if (!gate_enter(GATE_DRIVER, why))
+        return false;
     CUresult result = cu.CtxSetCurrent(c->handle);
     if (result == CUDA_SUCCESS)
         result = relax_capture(&previous);
+    gate_leave(GATE_DRIVER);
     /* The worker's next callback could run on the wrong GPU, so none may run. */
     if (result != CUDA_SUCCESS)
         note_fault(c, result);
@@ -68,35 +72,48 @@ bool context_bind(processor *p, failure *why) {
 
 bool gpu_make_current(processor *p, failure *why) {
     context *const c = context_of(p);
-    return report(c, cu.CtxSetCurrent(c->handle), "make its context current", why);
+    return report(c, DRIVER_CALL(cu.CtxSetCurrent(c->handle)), "make its context current", why);
 }
 
 bool context_push(processor *p, failure *why) {
-    return report(context_of(p), cu.CtxPushCurrent(context_of(p)->handle), "make its context current", why);
+    context *const c = context_of(p);
+    return report(c, DRIVER_CALL(cu.CtxPushCurrent(c->handle)), "make its context current", why);
 }
 
 /* Undoing what succeeded has no failure that we could act on. */
 void context_pop(processor *p) {
     CUcontext popped;
     (void)p;
-    cu.CtxPopCurrent(&popped);
+    (void)DRIVER_CALL(cu.CtxPopCurrent(&popped));
 }
 
-bool context_enter(context_visit *visit, processor *p, failure *why) {
-    context *const c = visit->c = context_of(p);
+static bool begin_visit(context_visit *visit, failure *why) {
+    context *const c = visit->c;
     if (was_reset(c))
         return refuse_after_reset(c, why);
     if (!report(c, relax_capture(&visit->capture_mode), "set the capture mode", why))
         return false;
-    if (context_push(p, why))
+    if (report(c, cu.CtxPushCurrent(c->handle), "make its context current", why))
         return true;
     cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
     return false;
 }
 
+bool context_enter(context_visit *visit, processor *p, failure *why) {
+    visit->c = context_of(p);
+    if (!gate_enter(GATE_DRIVER, why))
+        return false;
+    if (begin_visit(visit, why))
+        return true;
+    gate_leave(GATE_DRIVER);
+    return false;
+}
+
 bool context_leave(context_visit *visit, CUresult result, const char *action, failure *why) {
-    context_pop(&visit->c->base);
+    CUcontext popped;
+    cu.CtxPopCurrent(&popped);
     cu.ThreadExchangeStreamCaptureMode(&visit->capture_mode);
+    gate_leave(GATE_DRIVER);
     return report(visit->c, result, action, why);
 }
 
@@ -145,11 +162,12 @@ static bool retain(context *c, int compute_mode, failure *why) {
 
 static void destroy(context *c) {
     CUstreamCaptureMode mode;
-    if (c->handle) {
+    if (c->handle && gate_enter(GATE_DRIVER, NULL)) {
         const bool relaxed = relax_capture(&mode) == CUDA_SUCCESS;
         cu.DevicePrimaryCtxRelease(c->device);
         if (relaxed)
             cu.ThreadExchangeStreamCaptureMode(&mode);
+        gate_leave(GATE_DRIVER);
     }
     free(c);
 }
@@ -175,8 +193,10 @@ context *context_open(int32_t ordinal, const backend *table, failure *why) {
     context *c = open_contexts;
     while (c && !(c->base.ordinal == ordinal && context_check(&c->base, NULL)))
         c = c->next;
-    if (!c)
+    if (!c && gate_enter(GATE_DRIVER, why)) {
         c = create(ordinal, table, why);
+        gate_leave(GATE_DRIVER);
+    }
     if (c)
         c->users++;
     pthread_mutex_unlock(&lock);

@@ -27,8 +27,9 @@ bool context_bind(processor *p, failure *why);
 bool context_push(processor *p, failure *why);
 void context_pop(processor *p);
 
-/* Driver calls go between these two. Entering fails after a reset, when the handles that we hold are dangling.
- * Leaving takes the calls' result and a phrase for them, and returns whether all went well. */
+/* Driver calls go between these two. Entering fails after a reset, when the handles that we hold are dangling,
+ * and once exit has shut the driver down. Leaving takes the calls' result and a phrase for them, and returns whether
+ * all went well. */
 typedef struct context_visit {
     context *c;
     CUstreamCaptureMode capture_mode;

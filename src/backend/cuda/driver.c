@@ -1,12 +1,14 @@
 #include "backend/cuda/driver.h"
 
 #include "base/arithmetic.h"
+#include "base/limit.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,12 +30,13 @@ bool driver_check(CUresult result, const char *subject, const char *action, fail
     if (result == CUDA_SUCCESS)
         return true;
     const char *name = NULL;
-    if (cu.GetErrorName(result, &name) != CUDA_SUCCESS || !name)
+    if (DRIVER_CALL(cu.GetErrorName(result, &name)) != CUDA_SUCCESS || !name)
         name = "an unknown CUDA error";
 
     const bool full = result == CUDA_ERROR_OUT_OF_MEMORY;
     const char *const remedy =
-        full ? "free some memory or ask for less"
+        full && limit_on_memory().command ? "raise the limit on memory (ulimit -v or -d), free some, or ask for less"
+        : full                            ? "free some memory or ask for less"
         : driver_is_fatal(result)
             ? "a kernel or the GPU faulted: find the fault with compute-sanitizer, and restart the process"
             : "check the GPU with nvidia-smi and the kernel log";
@@ -48,7 +51,30 @@ static bool refuse_after_fork(failure *why) {
                 "in the child, or open a team of \"cpu\"");
 }
 
+/* The GPUs are there, so a team that goes on without them deserves a warning. */
+static bool refuse_under_limit(const failure *cause, failure *why) {
+    failure_set(why, YOKE_E_NO_DEVICE, cause->code, "%s", cause->text);
+    log_write(LOG_WARNING, "%s", cause->text);
+    return false;
+}
+
+/* The driver reserves many GiB of addresses as it starts, and starts a thread. */
+static bool limit_explains_start(CUresult result, failure *why) {
+    if (result != CUDA_ERROR_OUT_OF_MEMORY && result != CUDA_ERROR_OPERATING_SYSTEM && result != CUDA_ERROR_UNKNOWN)
+        return false;
+    const char *const memory = limit_on_memory().command;
+    const char *const command = memory ? memory : limit_count_threads(1) == 0 ? "ulimit -u" : NULL;
+    if (command)
+        failure_set(why, YOKE_E_NO_DEVICE, (int32_t)result,
+                    "the driver does not start under %s (CUDA error %d); raise or remove that limit", command,
+                    (int)result);
+    return command;
+}
+
 static bool refuse_start(CUresult result, failure *why) {
+    failure limited = {0};
+    if (limit_explains_start(result, &limited))
+        return refuse_under_limit(&limited, why);
     const char *const visible = getenv("CUDA_VISIBLE_DEVICES");
     const char *cause;
     switch (result) {
@@ -129,24 +155,36 @@ static bool open_library(int flags, failure *why) {
     void *const library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | flags);
     if (library)
         return fill_table(library, why);
+    if (flags & RTLD_NOLOAD)
+        return false;
+    char error[256];
+    (void)snprintf(error, sizeof error, "%s", dlerror());
+    failure limited = {0};
+    if (limit_explains_load("the NVIDIA driver", error, &limited))
+        return refuse_under_limit(&limited, why);
     return FAIL(why, YOKE_E_NO_DEVICE, "there is no NVIDIA driver (%s); install one, or put it on the library path",
-                text_quote(text_of(dlerror())).string);
+                text_quote(text_of(error)).string);
 }
 
 static bool started_before_fork(void) {
     return started_in != 0 && started_in != process_generation();
 }
 
-bool driver_start(failure *why) {
-    if (started_before_fork())
-        return refuse_after_fork(why);
+static bool start(failure *why) {
     if (!open_library(0, why))
         return false;
     const CUresult result = cu.Init(0);
     if (result != CUDA_SUCCESS)
         return refuse_start(result, why);
     started_in = process_generation();
+    gate_end_at_exit(GATE_DRIVER);
     return true;
+}
+
+bool driver_start(failure *why) {
+    if (started_before_fork())
+        return refuse_after_fork(why);
+    return THROUGH_GATE(GATE_DRIVER, start(why), why);
 }
 
 static int read_load_count(struct dl_phdr_info *info, size_t size, void *count) {
@@ -165,7 +203,7 @@ bool driver_is_present(void) {
     /* dlopen searches the disk even with RTLD_NOLOAD, so ask again only after some library has been loaded. */
     unsigned long long loads = 0;
     dl_iterate_phdr(read_load_count, &loads);
-    if (searched_at != loads && !open_library(RTLD_NOLOAD, NULL))
+    if (searched_at != loads && !THROUGH_GATE(GATE_DRIVER, open_library(RTLD_NOLOAD, NULL), NULL))
         searched_at = loads;
     return table_ready;
 }

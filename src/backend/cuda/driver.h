@@ -2,7 +2,7 @@
 #ifndef YOKE_BACKEND_CUDA_DRIVER_H
 #define YOKE_BACKEND_CUDA_DRIVER_H
 
-#include "base/failure.h"
+#include "base/gate.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -60,6 +60,14 @@ typedef struct driver_table {
 
 /* Valid once driver_start has succeeded or driver_is_present has said yes. */
 extern driver_table cu;
+
+/* Makes a call that is not inside GATE_DRIVER already, and evaluates to its result. */
+#define DRIVER_CALL(call) (gate_enter(GATE_DRIVER, NULL) ? driver_leave_gate(call) : CUDA_ERROR_DEINITIALIZED)
+
+static inline CUresult driver_leave_gate(CUresult result) {
+    gate_leave(GATE_DRIVER);
+    return result;
+}
 
 /* Opens and initialises the driver. A failure is not remembered: the next call tries again. */
 bool driver_start(failure *why);

@@ -1,0 +1,136 @@
+#include "backend/cpu/openblas.h"
+
+#include "base/limit.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/wait.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+/* The largest of any build. A threaded call also takes a little from malloc, and exits if that fails. */
+#define BUFFER_BYTES (129 * MIB)
+#define CODE_BYTES (64 * MIB)
+#define SPARE_BYTES (8 * MIB)
+
+enum { MOST_CPUS = 8192, MOST_CALLERS = 32 };
+
+typedef struct cpu_mask {
+    cpu_set_t words[MOST_CPUS / CPU_SETSIZE];
+} cpu_mask;
+
+static _Atomic(void *) reserved_in;
+static atomic_size_t most_callers; /* 0 while there is no limit */
+static atomic_size_t callers;
+
+static bool find(void *library, void *function, const char *name) {
+    void *const address = dlsym(library, name);
+    memcpy(function, &address, sizeof address);
+    return address;
+}
+
+/* ---- threads ---- */
+
+size_t openblas_usual_threads(void) {
+    static const char *const variables[] = {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "OMP_NUM_THREADS"};
+    cpu_mask mask;
+    if (sched_getaffinity(0, sizeof mask, mask.words) != 0)
+        return 1;
+    const size_t cpus = (size_t)CPU_COUNT_S(sizeof mask, mask.words);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *const value = getenv(variables[i]);
+        const long asked = value ? strtol(value, NULL, 10) : 0;
+        if (asked > 0)
+            return size_min((size_t)asked, cpus);
+    }
+    return cpus;
+}
+
+/* Besides the caller. They get half of what is left, of memory and of threads, and the program keeps the rest. */
+static size_t count_affordable_workers(size_t wanted) {
+    struct rlimit stack = {0};
+    getrlimit(RLIMIT_STACK, &stack);
+    const size_t each = size_add(BUFFER_BYTES, stack.rlim_cur == RLIM_INFINITY ? 32 * MIB : stack.rlim_cur);
+    const size_t room = size_subtract(limit_on_memory().room, CODE_BYTES + BUFFER_BYTES);
+    return limit_count_threads(2 * size_min(wanted, room / 2 / each)) / 2;
+}
+
+/* It counts the CPUs that the loading thread may use. Unlike the environment, that is no other thread's business. */
+static void *load_without_workers(const char *name) {
+    cpu_mask all, one = {0};
+    const int cpu = sched_getcpu();
+    CPU_SET_S((size_t)cpu, sizeof one, one.words);
+    const bool narrowed =
+        sched_getaffinity(0, sizeof all, all.words) == 0 && sched_setaffinity(0, sizeof one, one.words) == 0;
+    void *const library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (narrowed)
+        sched_setaffinity(0, sizeof all, all.words);
+    return library;
+}
+
+void *openblas_load(const char *name) {
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    if (library)
+        return library;
+    const size_t wanted = openblas_usual_threads() - 1, workers = count_affordable_workers(wanted);
+    if (workers == wanted)
+        return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+
+    void (*set_threads)(int);
+    if ((library = load_without_workers(name)) && find(library, &set_threads, "openblas_set_num_threads")) {
+        log_write(LOG_WARNING, "OpenBLAS gets %zu of its %zu threads; for more, raise ulimit -v, -d or -u", workers + 1,
+                  wanted + 1);
+        set_threads((int)workers + 1);
+    }
+    return library;
+}
+
+/* ---- buffers ---- */
+
+/* A buffer that is freed stays mapped, for any later caller. */
+static void map_buffers(void *(*allocate)(int), void (*release)(void *), size_t count) {
+    void *buffers[MOST_CALLERS];
+    for (size_t i = 0; i < count; i++)
+        buffers[i] = allocate(0);
+    for (size_t i = 0; i < count; i++)
+        if (buffers[i])
+            release(buffers[i]);
+}
+
+bool openblas_reserve_buffers(void *library, failure *why) {
+    void *(*allocate)(int);
+    void (*release)(void *);
+    const bool has_one = reserved_in == library;
+    if ((has_one && most_callers > 0) || !find(library, &allocate, "blas_memory_alloc") ||
+        !find(library, &release, "blas_memory_free"))
+        return true;
+    const memory_limit limit = limit_on_memory();
+    if (!has_one && limit.room < BUFFER_BYTES + SPARE_BYTES)
+        return FAIL(why, YOKE_E_MEMORY, "OpenBLAS needs a buffer of %s, and %s leaves only %s; raise that limit",
+                    text_show_bytes(BUFFER_BYTES + SPARE_BYTES).string, limit.command,
+                    text_show_bytes(limit.room).string);
+    const size_t count = limit.command ? size_clamp(limit.room / 8 / BUFFER_BYTES, 1, MOST_CALLERS) : 1;
+    if (count > has_one)
+        map_buffers(allocate, release, count);
+    most_callers = limit.command ? count : 0;
+    reserved_in = library;
+    return true;
+}
+
+bool openblas_take_buffer(void) {
+    if (most_callers == 0)
+        return false;
+    for (const int64_t start = wait_now();; wait_between_polls(start, NULL, 0))
+        for (size_t inside = callers; inside < most_callers || most_callers == 0;)
+            if (atomic_compare_exchange_weak(&callers, &inside, inside + 1))
+                return true;
+}
+
+void openblas_return_buffer(bool taken) {
+    if (taken)
+        callers--;
+}

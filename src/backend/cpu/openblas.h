@@ -1,0 +1,22 @@
+/* Keeps OpenBLAS within the process's limits. It starts its threads as it loads, and maps a large buffer for each of
+ * them and for each caller. If a thread is refused it raises SIGINT, and if a buffer is, it tries again for ever. */
+#ifndef YOKE_BACKEND_CPU_OPENBLAS_H
+#define YOKE_BACKEND_CPU_OPENBLAS_H
+
+#include "base/failure.h"
+
+/* dlopen for any BLAS, since any name may lead to OpenBLAS. It gets no more threads than the limits allow. */
+void *openblas_load(const char *name);
+
+/* The threads that it starts where nothing limits it. */
+size_t openblas_usual_threads(void);
+
+/* Has it map a buffer now, and under a limit on memory, buffers for all the callers that will be let in at once. It
+ * does nothing for another BLAS. */
+bool openblas_reserve_buffers(void *library, failure *why);
+
+/* Around a call. Under a limit on memory, it waits for a reserved buffer. Pass on what the first returns. */
+bool openblas_take_buffer(void);
+void openblas_return_buffer(bool taken);
+
+#endif

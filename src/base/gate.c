@@ -1,0 +1,198 @@
+#include "base/gate.h"
+
+#include "base/process.h"
+#include "base/wait.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* How long a closed gate holds threads back, and how long exit waits in all for the threads inside one. A library's
+ * call is sure to return, but a callback is not. */
+#define LONGEST_CLOSURE (1000 * MILLISECOND)
+#define LONGEST_CALLBACK (1000 * MILLISECOND)
+#define LONGEST_LIBRARY_CALL (20000 * MILLISECOND)
+
+/* Threads are counted on several cache lines. The low bits of a counter are those inside, and the rest those that have
+ * left. */
+enum { COUNTERS = 16, INSIDE_BITS = 24 };
+#define ONE_LEFT (UINT64_C(1) << INSIDE_BITS)
+
+static struct gate_state {
+    struct {
+        _Alignas(64) _Atomic uint64_t value;
+    } counters[COUNTERS];
+    atomic_uint closers;
+    atomic_bool will_end, has_ended;
+    _Atomic int64_t waited_at_exit;
+} gates[GATES];
+
+static _Atomic int64_t closed_until;
+static atomic_bool is_closed_for_exit;
+
+static _Thread_local struct gate_thread {
+    uint32_t number; /* from 1; it chooses the counter */
+    uint32_t depth[GATES];
+    uint32_t forks;
+    bool is_exiting;
+} self;
+
+static _Atomic uint64_t *counter_of(gate g, struct gate_thread *t) {
+    static atomic_uint threads;
+    if (t->number == 0)
+        t->number = ++threads;
+    return &gates[g].counters[t->number % COUNTERS].value;
+}
+
+/* ---- closing ---- */
+
+static bool has_others_inside(gate g) {
+    uint64_t inside = 0;
+    for (size_t i = 0; i < COUNTERS; i++)
+        inside += gates[g].counters[i].value % ONE_LEFT;
+    return inside > (self.depth[g] > 0);
+}
+
+/* Returns how long it waited. */
+static int64_t wait_until_empty(gate g, int64_t timeout) {
+    for (const int64_t start = wait_now();; wait_between_polls(start, NULL, 0)) {
+        const int64_t now = wait_now();
+        closed_until = now + LONGEST_CLOSURE;
+        if (!has_others_inside(g) || now - start >= timeout)
+            return now - start;
+    }
+}
+
+/* An exit handler. `ending` is the state of a gate whose library's own handlers come next, or NULL. */
+static void close_for_exit(int status, void *ending) {
+    (void)status;
+    for (gate g = 0; g < GATES; g++) {
+        gates[g].closers += !self.is_exiting;
+        const int64_t longest = g == GATE_CALLBACK ? LONGEST_CALLBACK : LONGEST_LIBRARY_CALL;
+        gates[g].waited_at_exit += wait_until_empty(g, longest - gates[g].waited_at_exit);
+    }
+    self.is_exiting = is_closed_for_exit = true;
+    if (ending)
+        ((struct gate_state *)ending)->has_ended = true;
+}
+
+/* Handlers run from the latest to the earliest, even those that are registered during exit. The lock keeps a forked
+ * child from inheriting the C library's. */
+static void register_exit_handler(struct gate_state *ending) {
+    process_lock();
+    (void)on_exit(close_for_exit, ending);
+    process_unlock();
+}
+
+void gate_end_at_exit(gate g) {
+    if (!atomic_exchange(&gates[g].will_end, true))
+        register_exit_handler(&gates[g]);
+}
+
+static void open_until_next_handler(void) {
+    if (atomic_exchange(&is_closed_for_exit, false)) {
+        closed_until = 0;
+        register_exit_handler(NULL);
+    }
+}
+
+/* Once the driver has ended, other threads would only get errors, which the program may not expect. */
+void gate_open_for_exit_handler(void) {
+    if (is_closed_for_exit && self.is_exiting && !gates[GATE_DRIVER].has_ended)
+        open_until_next_handler();
+}
+
+static void close_for_fork(void) {
+    self.forks++;
+    gates[GATE_CPU_BLAS].closers++;
+    wait_until_empty(GATE_CPU_BLAS, WAIT_FOREVER);
+}
+
+static void open_after_fork(void) {
+    self.forks--;
+    gates[GATE_CPU_BLAS].closers--;
+}
+
+void gate_close_at_fork(void) {
+    pthread_atfork(close_for_fork, open_after_fork, NULL);
+}
+
+static void forget_other_threads(void) {
+    self.forks = 0;
+    for (gate g = 0; g < GATES; g++) {
+        gates[g].closers = self.is_exiting;
+        for (size_t i = 0; i < COUNTERS; i++)
+            gates[g].counters[i].value = 0;
+        *counter_of(g, &self) = self.depth[g] > 0;
+    }
+}
+
+/* What C++ compilers call to give a thread-local object a destructor. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+
+static void become_first_exit_handler(void *unused) {
+    (void)on_exit(close_for_exit, unused);
+}
+
+/* Exit begins with its thread's destructors. So when main returns, the gates close before any handler runs, even one
+ * that a call still under way has just registered. */
+__attribute__((constructor)) static void watch_process(void) {
+    pthread_atfork(NULL, NULL, forget_other_threads);
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(become_first_exit_handler, NULL, gates);
+}
+
+/* The libraries that this one opened have their destructors run after its own. */
+__attribute__((destructor)) static void close_for_destructors(void) {
+    close_for_exit(0, NULL);
+}
+
+/* ---- passing ---- */
+
+static bool is_held_back(gate g) {
+    if (gates[g].closers == 0 || self.is_exiting || self.forks > 0)
+        return false;
+    if (wait_now() < closed_until)
+        return true;
+    /* A fork that is merely slow has this lock. */
+    process_lock();
+    process_unlock();
+    return false;
+}
+
+/* The thread is counted before it looks, and a closer closes before it counts, so one of them sees the other. */
+__attribute__((cold)) static void wait_outside(gate g, _Atomic uint64_t *counter) {
+    for (const int64_t start = wait_now(); is_held_back(g); ++*counter) {
+        --*counter;
+        wait_between_polls(start, NULL, 0);
+    }
+    if (!self.is_exiting && is_closed_for_exit && atomic_exchange(&is_closed_for_exit, false))
+        register_exit_handler(NULL);
+}
+
+bool gate_enter(gate g, failure *why) {
+    struct gate_thread *const t = &self;
+    if (t->depth[g]++ > 0)
+        return true;
+    _Atomic uint64_t *const counter = counter_of(g, t);
+    ++*counter;
+    if (gates[g].closers == 0)
+        return true;
+    wait_outside(g, counter);
+    if (!gates[g].has_ended)
+        return true;
+    t->depth[g]--;
+    --*counter;
+    return FAIL(why, YOKE_E_STATE,
+                "the process is exiting, and CUDA has shut down; finish the work on GPUs before main returns");
+}
+
+/* Libraries register more handlers as their parts are first used. For an exit on another thread than main's, ours is
+ * registered again after the 1st, 2nd, 4th, 8th... call. */
+void gate_leave(gate g) {
+    struct gate_thread *const t = &self;
+    if (--t->depth[g] > 0)
+        return;
+    const uint64_t earlier = atomic_fetch_add(counter_of(g, t), ONE_LEFT - 1) / ONE_LEFT;
+    if ((earlier & (earlier + 1)) == 0)
+        register_exit_handler(NULL);
+}

@@ -1,0 +1,48 @@
+/* Keeps exit and fork from tearing a library down under a thread that is inside it.
+ *
+ * Every call into other code passes a gate, which counts the threads inside. Before the libraries' exit handlers run,
+ * exit closes all gates and waits for those threads to leave. Threads that arrive later wait, normally until the
+ * process is gone. But the program may be waiting for one of them, as an exit handler that joins it does, so a closed
+ * gate lets them through after a second. By then a library may have ended, and its gate refuses them instead.
+ *
+ * The back ends pass the gates themselves, so any thread may use a back end at any time. */
+#ifndef YOKE_BASE_GATE_H
+#define YOKE_BASE_GATE_H
+
+#include "base/failure.h"
+
+/* In the order in which they close. A thread inside one may enter it again, or a later one. */
+typedef enum gate {
+    GATE_CALLBACK,
+    GATE_CUBLAS,
+    GATE_CUB,
+    GATE_DRIVER,
+    GATE_CPU_BLAS,
+    GATE_HOST, /* hwloc, loading a BLAS, and the host's copies, which may be of pinned memory */
+    GATES
+} gate;
+
+/* Fails with YOKE_E_STATE once the library has ended. Leave only a gate that was entered. */
+bool gate_enter(gate g, failure *why);
+void gate_leave(gate g);
+
+/* Evaluates to whether the gate let `call` run, and that returned true. */
+#define THROUGH_GATE(g, call, why) (gate_enter(g, why) && gate_leave_with(g, call))
+
+static inline bool gate_leave_with(gate g, bool result) {
+    gate_leave(g);
+    return result;
+}
+
+/* Call it once a library has started, and so has registered its exit handlers. It ends just before those run. A gate
+ * for which this is never called never fails. */
+void gate_end_at_exit(gate g);
+
+/* Call it once for each CPU BLAS, after loading it. Its gate is then closed while its fork handlers run. */
+void gate_close_at_fork(void);
+
+/* If this thread is running the program's exit handlers, opens the gates until the present one returns, so that
+ * workers can serve its calls. */
+void gate_open_for_exit_handler(void);
+
+#endif

@@ -1,0 +1,22 @@
+/* The process's limits on memory and on threads, for libraries that do not survive meeting one. */
+#ifndef YOKE_BASE_LIMIT_H
+#define YOKE_BASE_LIMIT_H
+
+#include "base/failure.h"
+
+typedef struct memory_limit {
+    const char *command; /* that sets it, such as "ulimit -v"; NULL if there is no limit */
+    size_t room;         /* the bytes that can still be mapped */
+} memory_limit;
+
+/* The one that leaves less room. */
+memory_limit limit_on_memory(void);
+
+/* How many more threads, up to `wanted`, can run at once. It tries. */
+size_t limit_count_threads(size_t wanted);
+
+/* Call it with dlerror's text when a library does not load. If a limit is the cause, it fills in a failure that says
+ * so, and returns true. */
+bool limit_explains_load(const char *library, const char *error, failure *why);
+
+#endif
