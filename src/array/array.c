@@ -2,6 +2,7 @@
 #include "array/array.h"
 
 #include "base/arithmetic.h"
+#include "base/call.h"
 #include "base/sized.h"
 #include "transfer/link.h"
 
@@ -97,6 +98,7 @@ static yoke_array *create(yoke_team *team, size_t count, size_t item_bytes, cons
 
 yoke_status yoke_array_create(yoke_team *team, size_t count, size_t item_bytes, const yoke_array_options *options,
                               yoke_array **array) {
+    GUARD_CALL(yoke_array_create, team, count, item_bytes, options, array);
     failure why = {0};
     if (!array) {
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of an array pointer");
@@ -108,6 +110,7 @@ yoke_status yoke_array_create(yoke_team *team, size_t count, size_t item_bytes, 
 }
 
 void yoke_array_destroy(yoke_array *array) {
+    GUARD_VOID_CALL(yoke_array_destroy, array);
     failure why = {0};
     attachment_end(array, &array_kind, &why);
     failure_publish(&why, "yoke_array_destroy");

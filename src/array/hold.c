@@ -2,6 +2,7 @@
 
 #include "array/catalogue.h"
 #include "base/arithmetic.h"
+#include "base/call.h"
 #include "team/location.h"
 #include "team/promise.h"
 
@@ -57,6 +58,7 @@ static yoke_held *create(yoke_team *team, region range, failure *why) {
 }
 
 yoke_status yoke_hold(yoke_team *team, const void *data, size_t bytes, yoke_held **held) {
+    GUARD_CALL(yoke_hold, team, data, bytes, held);
     failure why = {0};
     if (!held) {
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of a yoke_held pointer");
@@ -68,6 +70,7 @@ yoke_status yoke_hold(yoke_team *team, const void *data, size_t bytes, yoke_held
 }
 
 void yoke_release(yoke_held *held) {
+    GUARD_VOID_CALL(yoke_release, held);
     failure why = {0};
     attachment_end(held, &hold_kind, &why);
     failure_publish(&why, "yoke_release");

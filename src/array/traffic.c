@@ -1,5 +1,6 @@
 /* Writing, reading and exchanging an array. Each is a set of transfers that run at once. */
 #include "array/array.h"
+#include "base/call.h"
 
 #include "base/arithmetic.h"
 #include "team/promise.h"
@@ -77,10 +78,12 @@ static yoke_status read_or_write(yoke_array *a, span items, const void *data, bo
 }
 
 yoke_status yoke_array_write(yoke_array *array, size_t first, size_t count, const void *from) {
+    GUARD_CALL(yoke_array_write, array, first, count, from);
     return read_or_write(array, (span){first, count}, from, false);
 }
 
 yoke_status yoke_array_read(yoke_array *array, size_t first, size_t count, void *to) {
+    GUARD_CALL(yoke_array_read, array, first, count, to);
     return read_or_write(array, (span){first, count}, to, true);
 }
 
@@ -104,6 +107,7 @@ static void exchange(yoke_array *a, failure *why) {
 }
 
 yoke_status yoke_array_exchange(yoke_array *array) {
+    GUARD_CALL(yoke_array_exchange, array);
     failure why = {0};
     yoke_team *const team = array_team(array, &why);
     if (team && team_begin_turn(team, "array_exchange", &why)) {

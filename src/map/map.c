@@ -1,4 +1,5 @@
 /* yoke_map on the calling thread: check, reserve, start the lanes, report progress, fold. */
+#include "base/call.h"
 #include "base/sized.h"
 #include "map/accumulator.h"
 #include "map/run.h"
@@ -141,6 +142,7 @@ static void execute(map_run *run, const yoke_map_options *options, failure *why)
 
 yoke_status yoke_map(yoke_team *team, const yoke_kernel *kernel, void *user, size_t count, const yoke_operand *operands,
                      size_t operand_count, const yoke_map_options *given) {
+    GUARD_CALL(yoke_map, team, kernel, user, count, operands, operand_count, given);
     failure why = {0};
     if (team_begin_turn(team, "map", &why)) {
         map_run run = {.team = team,

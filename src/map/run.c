@@ -2,6 +2,7 @@
 #include "map/run.h"
 
 #include "base/arithmetic.h"
+#include "base/gate.h"
 
 static bool is_dealt(const map_share *share) {
     return share->run->team->flags & YOKE_REPRODUCIBLE;
@@ -99,7 +100,10 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why) {
             share, stage, run->shape.operands[i].kind == OPERAND_TWIN ? run->shape.operands[i].twin : i, items);
     const device *const d = share->lane->device;
     const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "chunk", d->stream);
-    const bool called = lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
+    gate_enter(GATE_CALLBACK, NULL);
+    const int code = run->callback(&chunk, run->user);
+    gate_leave(GATE_CALLBACK);
+    const bool called = lane_end_callback(share->lane, code, why);
     trace_end(&traced, 0);
     return called;
 }

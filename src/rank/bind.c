@@ -1,5 +1,6 @@
 /* Moves this process onto its share, for its own sake or for the program that it will become. */
 #include "base/arithmetic.h"
+#include "base/call.h"
 #include "base/log.h"
 #include "base/quota.h"
 #include "base/settings.h"
@@ -149,6 +150,7 @@ static bool enter_first_gpu(const binding *b, int32_t *ordinal, failure *why) {
 }
 
 yoke_status yoke_bind_rank(int32_t local_rank, int32_t local_size, int32_t *ordinal) {
+    GUARD_CALL(yoke_bind_rank, local_rank, local_size, ordinal);
     binding b = {0};
     failure *const why = &b.result.why;
     int32_t entered = -1;
@@ -189,6 +191,7 @@ static void apply(binding *b, int32_t rank, int32_t size, failure *why) {
 }
 
 yoke_status yoke_placement_apply(yoke_placement **applied, int32_t local_rank, int32_t local_size, uint64_t flags) {
+    GUARD_CALL(yoke_placement_apply, applied, local_rank, local_size, flags);
     binding b = {flags};
     failure *const why = &b.result.why;
     if (applied) {

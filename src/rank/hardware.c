@@ -1,4 +1,5 @@
 /* Boils hwloc's tree down to what matters for GPUs, and joins it to what the driver sees. */
+#include "base/call.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "rank/bundle.h"
@@ -201,6 +202,7 @@ static void list(listing *l, const char *file) {
 }
 
 yoke_status yoke_hardware_read(yoke_hardware **machine, const char *file) {
+    GUARD_CALL(yoke_hardware_read, machine, file);
     bundle b = {0};
     if (!machine)
         failure_set(&b.why, YOKE_E_ARGUMENT, 0, "the first argument is NULL; pass the address of a hardware pointer");

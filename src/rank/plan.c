@@ -1,4 +1,5 @@
 /* Every rank's placement, for showing. */
+#include "base/call.h"
 #include "base/settings.h"
 #include "rank/report.h"
 
@@ -27,6 +28,7 @@ static void plan(bundle *b, const char *file, int32_t local_size) {
 }
 
 yoke_status yoke_placement_plan(yoke_placement **first, const char *file, int32_t local_size) {
+    GUARD_CALL(yoke_placement_plan, first, file, local_size);
     bundle b = {0};
     if (!first)
         failure_set(&b.why, YOKE_E_ARGUMENT, 0, "the first argument is NULL; pass the address of a placement pointer");

@@ -1,4 +1,5 @@
 /* yoke_sort and yoke_sort_pairs on the calling thread: check, and choose who sorts. */
+#include "base/call.h"
 #include "sort/gpu.h"
 #include "sort/radix.h"
 #include "team/promise.h"
@@ -68,6 +69,7 @@ static void sort(yoke_team *team, int32_t type, sort_table data, size_t value_by
 }
 
 yoke_status yoke_sort(yoke_team *team, int32_t type, void *keys, size_t count, uint64_t flags) {
+    GUARD_CALL(yoke_sort, team, type, keys, count, flags);
     failure why = {0};
     sort(team, type, (sort_table){{keys, NULL}}, 0, count, flags, &why);
     return failure_publish(&why, "yoke_sort");
@@ -75,6 +77,7 @@ yoke_status yoke_sort(yoke_team *team, int32_t type, void *keys, size_t count, u
 
 yoke_status yoke_sort_pairs(yoke_team *team, int32_t type, void *keys, void *values, size_t value_bytes, size_t count,
                             uint64_t flags) {
+    GUARD_CALL(yoke_sort_pairs, team, type, keys, values, value_bytes, count, flags);
     failure why = {0};
     if (value_bytes == 0)
         failure_set(&why, YOKE_E_ARGUMENT, 0, "value_bytes is 0; pass the size of one value, or call yoke_sort");

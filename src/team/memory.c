@@ -1,4 +1,5 @@
 /* The program's own blocks. */
+#include "base/call.h"
 #include "team/promise.h"
 #include "team/team.h"
 
@@ -14,10 +15,12 @@ static void *allocate(yoke_team *team, int32_t index, memory_kind kind, size_t b
 }
 
 void *yoke_alloc(yoke_team *team, int32_t index, size_t bytes) {
+    GUARD_CALL(yoke_alloc, team, index, bytes);
     return allocate(team, index, MEMORY_DEVICE, bytes, "yoke_alloc");
 }
 
 void *yoke_alloc_pinned(yoke_team *team, size_t bytes) {
+    GUARD_CALL(yoke_alloc_pinned, team, bytes);
     return allocate(team, 0, MEMORY_PINNED, bytes, "yoke_alloc_pinned");
 }
 
@@ -39,6 +42,7 @@ static void release(yoke_team *team, void *memory, failure *why) {
 }
 
 void yoke_free(yoke_team *team, void *memory) {
+    GUARD_VOID_CALL(yoke_free, team, memory);
     failure why = {0};
     if (memory && team_check_handle(team, &why))
         release(team, memory, &why);

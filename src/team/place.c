@@ -1,4 +1,5 @@
 /* What a thread can ask of its place. */
+#include "base/call.h"
 #include "team/team.h"
 
 #include <yoke/blas.h>
@@ -9,6 +10,7 @@ static station *find_working_station(const yoke_place *place, failure *why) {
 }
 
 void *yoke_scratch(const yoke_place *place, size_t bytes) {
+    GUARD_CALL(yoke_scratch, place, bytes);
     failure why = {0};
     station *const s = find_working_station(place, &why);
     void *const memory = s ? station_take_scratch(s, bytes, &why) : NULL;
@@ -27,6 +29,7 @@ static bool bind_handle(station *s, failure *why) {
 }
 
 struct cublasContext *yoke_cublas(const yoke_place *place) {
+    GUARD_CALL(yoke_cublas, place);
     failure why = {0};
     station *const s = find_working_station(place, &why);
     backend_blas *const handle = s && bind_handle(s, &why) ? s->blas : NULL;

@@ -2,6 +2,7 @@
 #include "team/team.h"
 
 #include "base/arithmetic.h"
+#include "base/call.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sized.h"
@@ -114,6 +115,7 @@ static yoke_team *create(const yoke_options *options, failure *why) {
 }
 
 yoke_status yoke_open(yoke_team **team, const yoke_options *options) {
+    GUARD_CALL(yoke_open, team, options);
     failure why = {0};
     if (team)
         *team = create(options, &why);
@@ -130,6 +132,7 @@ static bool check_nobody_is_inside(const yoke_team *team, failure *why) {
 }
 
 void yoke_close(yoke_team *team) {
+    GUARD_VOID_CALL(yoke_close, team);
     failure why = {0};
     if (team && team_check_handle(team, &why) && team_check_outside_callback(&why) &&
         check_nobody_is_inside(team, &why)) {
@@ -170,6 +173,7 @@ static bool describe(const yoke_team *team, const device *d, yoke_device_info *i
 }
 
 yoke_status yoke_device_query(const yoke_team *team, int32_t index, yoke_device_info *info) {
+    GUARD_CALL(yoke_device_query, team, index, info);
     failure why = {0};
     if (team_check(team, &why) && team_check_device(team, index, &why))
         describe(team, &team->devices[index], info, &why);

@@ -1,4 +1,5 @@
 /* yoke_copy: one transfer, ordered after the devices' work and waited for. */
+#include "base/call.h"
 #include "team/promise.h"
 #include "transfer/block.h"
 #include "transfer/transfer.h"
@@ -26,6 +27,7 @@ static bool follow_queued_work(yoke_team *team, location to, location from, fail
 }
 
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
+    GUARD_CALL(yoke_copy, team, to, from, bytes);
     failure why = {0};
     transfer_request request = {.block = block_of(to, from, bytes)};
     if (check(team, &request, &why)) {

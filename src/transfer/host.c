@@ -1,5 +1,7 @@
 #include "transfer/host.h"
 
+#include "base/gate.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -110,10 +112,12 @@ static void copy_into_new_pages(const copy_block *area) {
 }
 
 void host_copy(const copy_block *area, host_copy_mode mode) {
+    gate_enter(GATE_HOST, NULL);
     if (mode == HOST_COPY_FAULTING)
         copy_into_new_pages(area);
     else
         copy_with(area, mode);
+    gate_leave(GATE_HOST);
 }
 
 bool host_is_untouched(const char *address) {

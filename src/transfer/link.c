@@ -1,5 +1,6 @@
 #include "transfer/link.h"
 
+#include "base/call.h"
 #include "base/log.h"
 #include "transfer/block.h"
 #include "transfer/port.h"
@@ -133,6 +134,7 @@ int32_t link_state(yoke_team *team, device *from, device *to, failure *why) {
 }
 
 yoke_status yoke_link_query(yoke_team *team, int32_t from, int32_t to, int32_t *state) {
+    GUARD_CALL(yoke_link_query, team, from, to, state);
     failure why = {0};
     if (!state)
         failure_set(&why, YOKE_E_ARGUMENT, 0, "the last argument is NULL; pass the address of an int32_t");

@@ -2,6 +2,7 @@
 
 #include "backend/cuda/context.h"
 #include "base/arithmetic.h"
+#include "base/limit.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -75,10 +76,13 @@ static bool open_library(int capability, failure *why) {
         for (size_t i = 0; i < COUNT_OF(versions); i++) {
             char name[32];
             (void)snprintf(name, sizeof name, "libcublas.so.%d", versions[i]);
-            void *const library =
-                supports(versions[i], capability) ? dlopen(name, RTLD_NOW | RTLD_LOCAL | flags) : NULL;
+            if (!supports(versions[i], capability))
+                continue;
+            void *const library = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags);
             if (library)
                 return fill_table(library, versions[i], why);
+            if (pass > 0 && limit_explains_load("cuBLAS", dlerror(), why))
+                return false;
         }
     return false;
 }
@@ -86,9 +90,9 @@ static bool open_library(int capability, failure *why) {
 static bool read_capability(processor *p, int *capability, failure *why) {
     int major = 0, minor = 0;
     const CUdevice device = context_of(p)->device;
-    CUresult result = cu.DeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    CUresult result = DRIVER_CALL(cu.DeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+        result = DRIVER_CALL(cu.DeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
     *capability = 10 * major + minor;
     return driver_check(result, p->label, "read its compute capability", why);
 }
@@ -117,12 +121,15 @@ static bool check(const processor *p, int status, const char *action, failure *w
     if (status == 0)
         return true;
     const bool unfit = status == STATUS_ARCH_MISMATCH || status == STATUS_NOT_INITIALIZED;
+    const bool is_limited =
+        (status == STATUS_ALLOC_FAILED || status == STATUS_NOT_INITIALIZED) && limit_on_memory().command;
     failure_set(why,
                 status == STATUS_ALLOC_FAILED ? YOKE_E_MEMORY
                 : unfit                       ? YOKE_E_UNSUPPORTED
                                               : YOKE_E_DEVICE,
                 status, "%s: cuBLAS %d cannot %s (status %d); %s", p->label, cublas.version, action, status,
-                status == STATUS_ALLOC_FAILED ? "free some of the GPU's memory"
+                is_limited ? "raise the limit on memory (ulimit -v or -d), or free some of the GPU's"
+                : status == STATUS_ALLOC_FAILED ? "free some of the GPU's memory"
                 : unfit
                     ? "install a cuBLAS that supports this GPU and its driver, and check that the GPU has free memory"
                     : "check the GPU with nvidia-smi and the kernel log");

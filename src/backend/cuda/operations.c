@@ -142,6 +142,32 @@ static bool copy(processor *p, backend_stream *stream, const copy_block *block, 
     return IN_CONTEXT(&visit, p, queue_copy(context_of(p), stream, block), "queue a copy", why);
 }
 
+/* At exit cuBLAS ends before the driver does, so it has a gate of its own. */
+static backend_blas *blas_create(processor *p, failure *why) {
+    if (!gate_enter(GATE_CUBLAS, why))
+        return NULL;
+    backend_blas *const handle = cublas_create(p, why);
+    if (handle)
+        gate_end_at_exit(GATE_CUBLAS);
+    gate_leave(GATE_CUBLAS);
+    return handle;
+}
+
+static void blas_destroy(processor *p, backend_blas *handle) {
+    if (!gate_enter(GATE_CUBLAS, NULL))
+        return;
+    cublas_destroy(p, handle);
+    gate_leave(GATE_CUBLAS);
+}
+
+static bool blas_bind(processor *p, backend_blas *handle, backend_stream *stream, failure *why) {
+    return THROUGH_GATE(GATE_CUBLAS, cublas_bind(p, handle, stream, why), why);
+}
+
+static bool blas_run(processor *p, backend_blas *handle, const blas_call *call, failure *why) {
+    return THROUGH_GATE(GATE_CUBLAS, cublas_run(p, handle, call, why), why);
+}
+
 processor *gpu_open(int32_t ordinal, failure *why) {
     static const backend table = {
         .close = context_close,
@@ -167,10 +193,10 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .peer_enable = peer_enable,
         .peer_disable = peer_disable,
         .peer_copy = peer_copy,
-        .blas_create = cublas_create,
-        .blas_destroy = cublas_destroy,
-        .blas_bind = cublas_bind,
-        .blas_run = cublas_run,
+        .blas_create = blas_create,
+        .blas_destroy = blas_destroy,
+        .blas_bind = blas_bind,
+        .blas_run = blas_run,
     };
     context *const c = context_open(ordinal, &table, why);
     return c ? &c->base : NULL;

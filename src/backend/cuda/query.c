@@ -7,7 +7,7 @@
 
 bool gpu_count(int32_t *count, failure *why) {
     *count = 0;
-    if (!driver_start(why) || !driver_check(cu.DeviceGetCount(count), "the driver", "count the GPUs", why))
+    if (!driver_start(why) || !driver_check(DRIVER_CALL(cu.DeviceGetCount(count)), "the driver", "count the GPUs", why))
         return false;
     return *count > 0 ||
            FAIL(why, YOKE_E_NO_DEVICE, "the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
@@ -16,9 +16,9 @@ bool gpu_count(int32_t *count, failure *why) {
 bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
     CUdevice device;
     CUuuid raw = {{0}};
-    CUresult result = cu.DeviceGet(&device, ordinal);
+    CUresult result = DRIVER_CALL(cu.DeviceGet(&device, ordinal));
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetUuid(&raw, device);
+        result = DRIVER_CALL(cu.DeviceGetUuid(&raw, device));
     if (!driver_check(result, "the driver", "read a GPU's UUID", why))
         return false;
     size_t used = (size_t)snprintf(uuid, BACKEND_UUID_SIZE, "GPU");
@@ -32,9 +32,9 @@ bool gpu_uuid(int32_t ordinal, char uuid[BACKEND_UUID_SIZE], failure *why) {
 
 bool gpu_bus_id(int32_t ordinal, char bus_id[BACKEND_BUS_ID_SIZE], failure *why) {
     CUdevice device;
-    CUresult result = cu.DeviceGet(&device, ordinal);
+    CUresult result = DRIVER_CALL(cu.DeviceGet(&device, ordinal));
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetPCIBusId(bus_id, BACKEND_BUS_ID_SIZE, device);
+        result = DRIVER_CALL(cu.DeviceGetPCIBusId(bus_id, BACKEND_BUS_ID_SIZE, device));
     if (!driver_check(result, "the driver", "read a GPU's bus id", why))
         return false;
     /* The driver's hexadecimal is upper case; Linux's and hwloc's is lower. */
@@ -47,11 +47,11 @@ bool gpu_bus_id(int32_t ordinal, char bus_id[BACKEND_BUS_ID_SIZE], failure *why)
 bool gpu_identify(int32_t ordinal, gpu_identity *identity, failure *why) {
     CUdevice device;
     int mode = CU_COMPUTEMODE_DEFAULT;
-    CUresult result = cu.DeviceGet(&device, ordinal);
+    CUresult result = DRIVER_CALL(cu.DeviceGet(&device, ordinal));
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetName(identity->name, (int)sizeof identity->name, device);
+        result = DRIVER_CALL(cu.DeviceGetName(identity->name, (int)sizeof identity->name, device));
     if (result == CUDA_SUCCESS)
-        result = cu.DeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+        result = DRIVER_CALL(cu.DeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device));
     identity->ordinal = ordinal;
     identity->prohibited = mode == CU_COMPUTEMODE_PROHIBITED;
     return driver_check(result, "the driver", "read a GPU's properties", why) &&
@@ -72,7 +72,8 @@ bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
                                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                         CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_CONTEXT};
     void *values[] = {&type, &managed, &ordinal, &start, &bytes, &owner};
-    const CUresult result = cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, (CUdeviceptr)pointer);
+    const CUresult result =
+        DRIVER_CALL(cu.PointerGetAttributes(COUNT_OF(attributes), attributes, values, (CUdeviceptr)pointer));
     if (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_NO_DEVICE)
         return true;
     if (!driver_check(result, "the driver", "look up a pointer", why))
@@ -86,7 +87,7 @@ bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
         found->bytes_left = offset < bytes ? bytes - offset : found->kind == MEMORY_PINNED ? 0 : SIZE_MAX;
     }
     unsigned long long id;
-    if (found->kind == MEMORY_DEVICE && owner && cu.CtxGetId(owner, &id) == CUDA_SUCCESS)
+    if (found->kind == MEMORY_DEVICE && owner && DRIVER_CALL(cu.CtxGetId(owner, &id)) == CUDA_SUCCESS)
         found->context = id;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "backend/cuda/sorter.h"
 
 #include "backend/cuda/context.h"
+#include "base/limit.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -30,11 +31,14 @@ static bool open_module(failure *why) {
     if (!library)
         library = open_beside_library();
     const cub_module *const found = library ? dlsym(library, "yoke_cub_module") : NULL;
+    const char *const error = found ? NULL : dlerror();
+    if (!found && limit_explains_load("the CUB module", error, why))
+        return false;
     if (!found)
         return FAIL(why, YOKE_E_UNSUPPORTED,
                     "the CUB module, which sorts on GPUs, does not load (%.200s); install yoke again, so that "
                     "yoke/" MODULE " lies beside libyoke.so, or open a team of \"cpu\"",
-                    dlerror());
+                    error);
     if (found->version != CUB_MODULE_VERSION)
         return FAIL(why, YOKE_E_UNSUPPORTED,
                     "the CUB module, " MODULE ", is from another version of yoke; install yoke again, and take any "
@@ -44,11 +48,12 @@ static bool open_module(failure *why) {
 }
 
 /* The runtime's codes are the driver's, but for a few that only the runtime has. */
-bool sorter_prepare(processor *p, const cub_job *job, failure *why) {
+static bool prepare(processor *p, const cub_job *job, failure *why) {
     context_visit visit;
     if (!open_module(why) || !context_enter(&visit, p, why))
         return false;
     const CUresult result = (CUresult)module->check(job);
+    gate_end_at_exit(GATE_CUB);
     const bool unfit = result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && !driver_is_fatal(result);
     if (unfit)
         failure_set(why, YOKE_E_UNSUPPORTED, (int32_t)result,
@@ -58,7 +63,12 @@ bool sorter_prepare(processor *p, const cub_job *job, failure *why) {
     return context_leave(&visit, result, "load the CUB module", why);
 }
 
+bool sorter_prepare(processor *p, const cub_job *job, failure *why) {
+    return THROUGH_GATE(GATE_CUB, prepare(p, job, why), why);
+}
+
 bool sorter_queue(processor *p, backend_stream *stream, const cub_job *job, failure *why) {
     context_visit visit;
-    return IN_CONTEXT(&visit, p, (CUresult)module->queue(job, stream), "queue a sort", why);
+    return THROUGH_GATE(GATE_CUB, IN_CONTEXT(&visit, p, (CUresult)module->queue(job, stream), "queue a sort", why),
+                        why);
 }
