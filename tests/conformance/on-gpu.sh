@@ -20,6 +20,7 @@ for devices in $teams; do
     "$suite" "$devices"
     "$suite" "$devices" huge huge-sort reset fatal
 done
+"$(dirname "$suite")/process-gpu" 0
 
 # The suite asks for too much memory and queries dead contexts on purpose, so errors from the API are not reported.
 if command -v compute-sanitizer >/dev/null; then

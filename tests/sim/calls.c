@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 machine sim = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
@@ -75,6 +76,7 @@ static struct {
 } failing;
 
 static enum { UNINITIALISED, INITIALISED, INHERITED } state;
+static sim_library driver, cublas;
 static CUresult init_result;
 static const char *hidden;
 static char violation[256];
@@ -143,7 +145,27 @@ void sim_add_function(const char *name) {
     e->name = e->base_name = name;
 }
 
+/* It takes a while, as a real one does, so that a thread that is still at work will call meanwhile. */
+static void tear_down(int status, void *library) {
+    (void)status;
+    ((sim_library *)library)->has_ended = true;
+    usleep(2000);
+}
+
+void sim_use_library(sim_library *library, const char *function) {
+    if (library->has_ended) {
+        sim_violate(CUDA_SUCCESS, "%s during or after its library's teardown at exit", function);
+        abort();
+    }
+    if (!atomic_exchange(&library->has_started, true))
+        on_exit(tear_down, library);
+}
+
 static CUresult check_state(const char *function, int traits) {
+    if (state == INITIALISED)
+        sim_use_library(&driver, function);
+    if (strncmp(function, "cublas", strlen("cublas")) == 0)
+        sim_use_library(&cublas, function);
     if (!(traits & ANY_TIME) && state != INITIALISED)
         return CUDA_ERROR_NOT_INITIALIZED;
     if ((traits & BREAKS_CAPTURE) && sim.capturing && !context_thread_is_relaxed()) {
@@ -257,6 +279,7 @@ CUresult cuInit(unsigned flags) {
     if (state == UNINITIALISED)
         pthread_atfork(NULL, NULL, enter_child);
     state = INITIALISED;
+    sim_use_library(&driver, __func__);
     return CUDA_SUCCESS;
 }
 

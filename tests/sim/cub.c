@@ -1,7 +1,7 @@
 /* Stands in for the CUB module. It overwrites all that the real one may, through the driver, so that the simulator
  * checks each range for races and overruns, and so that a test can make it fail. */
 #include "backend/cuda/cub/module.h"
-#include "sim.h"
+#include "internal.h"
 
 #include <stdlib.h>
 
@@ -40,9 +40,12 @@ static void sort(void *arguments) {
     free(items);
 }
 
+static sim_library runtime;
+
 /* Any call that needs a context would do. */
 static int check(const cub_job *job) {
     size_t available, total;
+    sim_use_library(&runtime, "the CUB module");
     return job->count > CUB_MOST_ITEMS ? CUDA_ERROR_INVALID_VALUE : (int)cuMemGetInfo(&available, &total);
 }
 
@@ -59,6 +62,7 @@ static CUresult spoil_items(const cub_job *job, const char *keys, const char *va
 
 static int queue(const cub_job *job, CUstream stream) {
     enum { POINTERS = offsetof(cub_job, count) / sizeof(char *) };
+    sim_use_library(&runtime, "the CUB module");
     CUresult result = spoil(job->workspace, cub_workspace_bytes(job->order, job->value_bytes, job->count), stream);
     if (result == CUDA_SUCCESS)
         result = spoil_items(job, job->sorted_keys, job->sorted_values, stream);

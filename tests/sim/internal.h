@@ -6,6 +6,7 @@
 #include "sim.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { MOST_STREAMS = 256, MOST_ACCESSES = 18 };
 
@@ -43,6 +44,13 @@ enum {
     BREAKS_CAPTURE = 4, /* unless the thread is in the relaxed mode */
     RELEASES = 8        /* takes effect even when it reports an error */
 };
+
+typedef struct sim_library {
+    atomic_bool has_started, has_ended;
+} sim_library;
+
+/* The first use registers the library's exit handler, and a use after that has run aborts. */
+void sim_use_library(sim_library *library, const char *function);
 
 /* Lets a function of another library be counted and made to fail. */
 void sim_add_function(const char *name);

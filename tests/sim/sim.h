@@ -9,7 +9,8 @@
  *  - asking for the time between events that are untimed, unrecorded or of another context;
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
  *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
- * A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
+ * The driver, cuBLAS and the CUB module each register an exit handler when they start. A call after that has run
+ * aborts. A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
  *
  * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
  * from those GPUs, except that an empty one hides only real GPUs. With SIM_NO_CONTEXTS, making a context is a

@@ -1,0 +1,84 @@
+/* A fork may come at any moment of another thread's call of the CPU's BLAS. */
+#include "process.h"
+
+#include <sys/wait.h>
+
+static yoke_team *team;
+static atomic_size_t calls_done;
+static pthread_mutex_t programs_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *repeat(void *which) {
+    while (perform(team, (operation)(uintptr_t)which) == YOKE_OK)
+        calls_done++;
+    REQUIRE(yoke_last_status() == YOKE_OK);
+    return NULL;
+}
+
+/* The sanitizers do not let such a child start threads. */
+static void fork_and_multiply(bool multiplies) {
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(30);
+        devices = "cpu";
+        _exit(multiplies && !IS_SANITIZED && multiply(open_team(), 200) != YOKE_OK);
+    }
+    int status = -1;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+static int fork_during_calls(size_t number) {
+    static const operation operations[] = {DO_PRODUCT, DO_TINY_PRODUCT, DO_BATCH, DO_PRODUCT};
+    /* The last goes through the planner to a CPU team's lanes. The others stay on the CPU on any team. */
+    setenv("YOKE_BLAS_MIN_FLOPS", number == 3 && !is_on_gpus() ? "0" : "1e30", true);
+    team = open_team();
+    start_thread(repeat, (void *)(uintptr_t)operations[number]);
+    for (size_t i = 0; i < 12; i++) {
+        for (const size_t seen = calls_done; calls_done == seen;)
+            nap(1);
+        fork_and_multiply(i % 4 == 0);
+    }
+    return 0;
+}
+
+TEST(parent_and_child_both_go_on) {
+    assert_trials_pass(fork_during_calls, 4);
+}
+
+static void lock(void) {
+    pthread_mutex_lock(&programs_lock);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&programs_lock);
+}
+
+static void *multiply_under_the_lock(void *unused) {
+    lock();
+    calls_done++;
+    nap(100);
+    REQUIRE(multiply(team, 16) == YOKE_OK);
+    unlock();
+    return unused;
+}
+
+static int fork_with_a_handler_that_waits_for_a_caller(size_t number) {
+    (void)number;
+    pthread_atfork(lock, unlock, unlock);
+    team = open_team();
+    REQUIRE(multiply(team, 16) == YOKE_OK);
+    start_thread(multiply_under_the_lock, NULL);
+    while (calls_done == 0)
+        nap(1);
+    fork_and_multiply(false);
+    return 0;
+}
+
+TEST(a_fork_handler_may_wait_for_a_thread_that_multiplies) {
+    assert_trials_pass(fork_with_a_handler_that_waits_for_a_caller, 1);
+}
+
+int fork_group(void) {
+    const struct CMUnitTest tests[] = {CASE(parent_and_child_both_go_on),
+                                       CASE(a_fork_handler_may_wait_for_a_thread_that_multiplies)};
+    return cmocka_run_group_tests_name("fork", tests, NULL, NULL);
+}

@@ -1,0 +1,94 @@
+/* Usage: process-KIND DEVICES [GROUP...] */
+#include "process.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+enum { MOST_AT_ONCE = 8, SECONDS_FOR_A_TRIAL = 60 };
+
+const char *devices;
+
+bool is_on_gpus(void) {
+    return strncmp(devices, "cpu", strlen("cpu")) != 0;
+}
+
+void require(bool holds, const char *condition, const char *file, int line) {
+    if (holds)
+        return;
+    (void)fprintf(stderr, "%s:%d: %s is false; the last error is \"%s\"\n", file, line, condition, yoke_last_error());
+    _exit(1);
+}
+
+pthread_t start_thread(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, run, argument) == 0);
+    return thread;
+}
+
+static pid_t start_trial(int (*trial)(size_t), size_t number) {
+    (void)fflush(NULL);
+    const pid_t child = fork();
+    if (child != 0)
+        return child;
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS};
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        (void)signal(crashes[i], SIG_DFL); /* cmocka's handlers would go on to the next test */
+    alarm(SECONDS_FOR_A_TRIAL);
+    _exit(trial(number));
+}
+
+static bool passed(pid_t child, size_t number) {
+    int status = -1;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+        print_error("trial %zu ended with %s %d\n", number, WIFSIGNALED(status) ? "signal" : "status",
+                    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    return status == 0;
+}
+
+void assert_trials_pass(int (*trial)(size_t), size_t count) {
+    pid_t children[MOST_AT_ONCE];
+    size_t failures = 0;
+    for (size_t i = 0; i < count + MOST_AT_ONCE; i++) {
+        if (i >= MOST_AT_ONCE)
+            failures += !passed(children[i % MOST_AT_ONCE], i - MOST_AT_ONCE);
+        if (i < count)
+            children[i % MOST_AT_ONCE] = start_trial(trial, i);
+    }
+    assert_int_equal(failures, 0);
+}
+
+/* Exit leaves teams open and threads running on purpose. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void) {
+    return "detect_leaks=0";
+}
+
+const char *__tsan_default_options(void);
+const char *__tsan_default_options(void) {
+    return "report_thread_leaks=0:atexit_sleep_ms=0";
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        int (*run)(void);
+    } groups[] = {{"exit", exit_group},
+                  {"cancel", cancel_group},
+                  {"fork", fork_group},
+                  {"stack", stack_group},
+                  {"limits", limits_group}};
+    int failures = 0, groups_run = 0;
+    devices = argv[1];
+    for (size_t i = 0; i < COUNT_OF(groups) && argc > 1; i++) {
+        bool is_named = argc == 2;
+        for (int word = 2; word < argc; word++)
+            is_named |= strcmp(argv[word], groups[i].name) == 0;
+        groups_run += is_named;
+        failures += is_named ? groups[i].run() : 0;
+    }
+    if (groups_run == 0 || groups_run < argc - 2) {
+        (void)fprintf(stderr, "usage: %s DEVICES [exit|cancel|fork|stack|limits]...\n", argv[0]);
+        return 2;
+    }
+    return failures != 0;
+}
