@@ -331,3 +331,29 @@ bool ledger_find(const processor *p, const void *address, block *found) {
     process_unlock();
     return b != NULL;
 }
+
+typedef struct gap_search {
+    uintptr_t address, start, end;
+} gap_search;
+
+/* A search of a tree meets the nearest block on each side. */
+static int narrow_gap(const void *search, const void *candidate) {
+    gap_search *const gap = *(gap_search *const *)search;
+    const block *const b = candidate;
+    const uintptr_t start = (uintptr_t)b->data, end = start + b->capacity;
+    if (gap->address >= start)
+        gap->start = size_max(gap->start, end);
+    if (gap->address < end)
+        gap->end = size_min(gap->end, start);
+    return (gap->address >= end) - (gap->address < start);
+}
+
+region ledger_find_gap(const processor *p, const void *address) {
+    gap_search gap = {(uintptr_t)address, 0, UINTPTR_MAX};
+    process_lock();
+    for (const account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
+        if (a->processor == p)
+            (void)tfind(&(gap_search *){&gap}, &a->tree, narrow_gap);
+    process_unlock();
+    return region_of((const void *)gap.start, size_subtract(gap.end, gap.start));
+}

@@ -76,4 +76,7 @@ region ledger_lent_on_host(const processor *p);
 /* Copies out the record of the block that holds an address, among all accounts on a processor. */
 bool ledger_find(const processor *p, const void *address, block *found);
 
+/* The addresses around one that no such block holds. There are none if a block holds that one. */
+region ledger_find_gap(const processor *p, const void *address);
+
 #endif

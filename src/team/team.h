@@ -56,6 +56,9 @@ void team_end_turn(yoke_team *team);
  * It asks no driver, so it knows of a reset only once another call has met that. The handle must have been checked. */
 bool team_is_at_rest(const yoke_team *team);
 
+/* Whether it is certain that nothing is queued on the default stream of any of the team's GPUs. It does not wait. */
+bool team_default_streams_are_idle(const yoke_team *team);
+
 /* Waits for a turn whatever the team's state. */
 void team_await_turn(yoke_team *team);
 

@@ -31,7 +31,7 @@ typedef struct machine {
     struct CUctx_st contexts[SIM_MOST_GPUS];
     size_t traffic[SIM_MOST_GPUS + 1][SIM_MOST_GPUS + 1]; /* indexed by ordinal + 1 */
     uint64_t random;
-    bool capturing, capture_ruined;
+    bool capturing, captures_blocking, capture_ruined;
 } machine;
 
 extern machine sim;

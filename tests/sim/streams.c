@@ -90,8 +90,18 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
     return result;
 }
 
+/* Only for the default stream. */
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    ENTER(IN_CONTEXT);
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return stream                  ? CUDA_ERROR_NOT_SUPPORTED
+           : sim.captures_blocking ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+                                   : CUDA_SUCCESS;
+}
+
 CUresult cuStreamQuery(CUstream stream) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
+    sim.capture_ruined |= !stream && sim.captures_blocking;
     const CUresult result = stream_resolve(&stream, __func__);
     return result != CUDA_SUCCESS ? result : queue_poll(stream->context, &stream->clock);
 }
@@ -174,6 +184,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
     ENTER(IN_CONTEXT);
     sim.capturing = mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    sim.captures_blocking = stream && stream->blocking;
     sim.capture_ruined = false;
     return stream_resolve(&stream, __func__);
 }
@@ -181,7 +192,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     ENTER(IN_CONTEXT);
     *graph = NULL;
-    sim.capturing = false;
+    sim.capturing = sim.captures_blocking = false;
     return sim.capture_ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : stream_resolve(&stream, __func__);
 }
 

@@ -34,6 +34,16 @@ processor *gpu_open(int32_t ordinal, failure *why) {
     return NULL;
 }
 
+bool gpu_default_stream_is_idle(processor *p) {
+    (void)p;
+    return true;
+}
+
+bool gpu_are_pageable(const region *ranges, size_t count) {
+    (void)ranges, (void)count;
+    return true;
+}
+
 bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
     (void)pointer, (void)why;
     *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};

@@ -58,6 +58,22 @@ bool gpu_identify(int32_t ordinal, gpu_identity *identity, failure *why) {
            gpu_uuid(ordinal, identity->uuid, why) && gpu_bus_id(ordinal, identity->bus_id, why);
 }
 
+static bool is_pageable(uintptr_t address) {
+    unsigned type = 0;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    return cu.PointerGetAttributes(1, &attribute, &(void *){&type}, address) == CUDA_SUCCESS && type == 0;
+}
+
+bool gpu_are_pageable(const region *ranges, size_t count) {
+    if (!gate_enter(GATE_DRIVER, NULL))
+        return false;
+    size_t passed = 0;
+    while (passed < count && (ranges[passed].rows == 0 || is_pageable(ranges[passed].start)))
+        passed++;
+    gate_leave(GATE_DRIVER);
+    return passed == count;
+}
+
 bool gpu_locate(const void *pointer, gpu_allocation *found, failure *why) {
     *found = (gpu_allocation){MEMORY_PAGEABLE, -1, SIZE_MAX};
     if (!driver_is_present())
