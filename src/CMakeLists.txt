@@ -16,7 +16,7 @@ add_library(yoke_objects OBJECT
   blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c
   blas/partners.c blas/problem.c blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c
-  blas/spread.c blas/vectors.c blas/workshop.c
+  blas/granules.c blas/host_ranges.c blas/spread.c blas/tiny_check.c blas/tiny_run.c blas/vectors.c blas/workshop.c
   map/accumulator.c map/cpu_lane.c map/gpu_lane.c map/loans.c map/map.c map/operand.c map/plan.c map/reserve.c
   map/run.c)
 target_sources(yoke_objects PRIVATE

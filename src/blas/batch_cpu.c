@@ -37,6 +37,7 @@ static bool run_on_lanes(workshop *w, const batch *b) {
     gang lanes;
     if (team_has_gpus(team) || flops < least_worth_the_lanes || !gang_open(&lanes, team, team->lane_count, NULL))
         return false;
+    cpu_blas_prepare_threads(&w->library);
     gang_run(&lanes, pull, &(farm){&w->library, b});
     gang_close(&lanes);
     return true;

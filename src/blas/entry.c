@@ -5,6 +5,7 @@
 #include "base/call.h"
 #include "blas/batch.h"
 #include "blas/express.h"
+#include "blas/tiny.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,12 +21,17 @@ static yoke_status conclude(const failure *why, const blas_arguments *given, con
     return failure_publish(why, name);
 }
 
-/* Jobs have drained already, but the program may have filled device memory from its own threads. */
+/* Jobs have drained already, but the program may have queued work on device or pinned memory, from its own threads or
+ * on a default stream. */
 static bool follow_queued_work(yoke_team *team, const problem *problems, size_t count, failure *why) {
-    for (size_t i = 0; i < count; i++)
+    bool any_pinned = false;
+    for (size_t i = 0; i < count; i++) {
         if (!problem_is_on_host(&problems[i]))
             return team_drain(team, NULL, why);
-    return team_drain_seats(team, why);
+        any_pinned |= problem_is_pinned(&problems[i]);
+    }
+    return any_pinned && !team_default_streams_are_idle(team) ? team_drain(team, NULL, why)
+                                                              : team_drain_seats(team, why);
 }
 
 static void solve_in_turn(yoke_team *team, problem *p, failure *why) {
@@ -51,7 +57,7 @@ yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
     return conclude(&why, given, "");
 }
 
-static bool check_arrays(const batch_arguments *given, failure *why) {
+static bool check_arrays(const batch_arguments *given, problem *common, failure *why) {
     const struct {
         const void *array;
         const char *name;
@@ -71,7 +77,7 @@ static bool check_arrays(const batch_arguments *given, failure *why) {
     /* A member with no sizes shows up what is wrong with all of them. */
     blas_arguments empty = given->shared;
     empty.ld[BLAS_A] = empty.ld[BLAS_B] = empty.ld[BLAS_C] = 1;
-    return problem_read(&(problem){0}, &empty, why);
+    return problem_read(common, &empty, why);
 }
 
 static bool read_member(yoke_team *team, const batch_arguments *given, size_t i, problem *member, failure *why) {
@@ -92,6 +98,29 @@ static bool read_member(yoke_team *team, const batch_arguments *given, size_t i,
     return false;
 }
 
+/* Those that are not tiny. Free the members after a failure too. */
+static bool read_members(yoke_team *team, const tiny_members *tiny, batch *b, failure *why) {
+    const size_t count = (size_t)tiny->given->count;
+    *b = (batch){failure_calloc(count - tiny->count, sizeof(problem), why)};
+    for (size_t i = 0; b->members && b->count < count - tiny->count; i++)
+        if (!tiny_has(tiny, i) && !read_member(team, tiny->given, i, &b->members[b->count++], why))
+            return false;
+    return b->members;
+}
+
+/* What the quick check doubts, the full one decides. */
+static bool check_outputs(yoke_team *team, const tiny_members *tiny, const batch *others, failure *why) {
+    if (tiny->count == 0)
+        return batch_check_overlap(others->members, others->count, why);
+    if (tiny_outputs_are_free(tiny, others))
+        return true;
+    batch all;
+    const bool are_free =
+        read_members(team, &(tiny_members){tiny->given}, &all, why) && batch_check_overlap(all.members, all.count, why);
+    free(all.members);
+    return are_free;
+}
+
 static void solve_batch(workshop *w, const batch *b, blas_type type, failure *why) {
     yoke_team *const team = w->attachment.team;
     offer o = {COST_BATCH, type, .cpu_can = true, {batch_on_cpu, batch_on_team}, b};
@@ -108,19 +137,31 @@ static void solve_batch(workshop *w, const batch *b, blas_type type, failure *wh
     failure_taint(why);
 }
 
+/* The tiny members come last, since they cannot fail. */
+static void run_batch(workshop *w, const batch_arguments *given, const blas_call *common, failure *why) {
+    yoke_team *const team = w->attachment.team;
+    tiny_members tiny;
+    batch others;
+    tiny_find(&tiny, w, given, common);
+    if (read_members(team, &tiny, &others, why) && check_outputs(team, &tiny, &others, why) &&
+        (tiny_may_be_in_use(&tiny, team) ? team_drain(team, NULL, why)
+                                         : follow_queued_work(team, others.members, others.count, why)))
+        solve_batch(w, &others, common->type, why);
+    if (why->status == YOKE_OK)
+        tiny_run(&tiny, w);
+    free(others.members);
+    tiny_free(&tiny);
+}
+
 yoke_status batch_enter(yoke_team *team, const batch_arguments *given) {
     GUARD_CALL(batch_enter, team, given);
     failure why = {0};
-    if (team_check_handle(team, &why) && check_arrays(given, &why) && team_begin_turn(team, "gemm_batch", &why)) {
+    problem common;
+    if (team_check_handle(team, &why) && check_arrays(given, &common, &why) &&
+        team_begin_turn(team, "gemm_batch", &why)) {
         workshop *const w = workshop_of(team, &why);
-        const batch b = {failure_calloc((size_t)given->count, sizeof(problem), &why), (size_t)given->count};
-        bool going = w && b.members;
-        for (size_t i = 0; going && i < b.count; i++)
-            going = read_member(team, given, i, &b.members[i], &why);
-        if (going && batch_check_overlap(b.members, b.count, &why) &&
-            follow_queued_work(team, b.members, b.count, &why))
-            solve_batch(w, &b, given->shared.type, &why);
-        free(b.members);
+        if (w)
+            run_batch(w, given, &common.call, &why);
         team_end_turn(team);
     }
     return conclude(&why, &given->shared, "_batch");

@@ -1,4 +1,5 @@
 /* Who may call, and when. */
+#include "backend/cuda/gpu.h"
 #include "base/process.h"
 #include "team/seat.h"
 #include "team/team.h"
@@ -45,6 +46,13 @@ bool team_is_at_rest(const yoke_team *team) {
             !seats_are_vacant(&team->devices[i]))
             return false;
     return team->next_number == team->now_serving && team_check_outside_callback(NULL);
+}
+
+bool team_default_streams_are_idle(const yoke_team *team) {
+    for (int32_t i = 0; i < team->device_count && team_has_gpus(team); i++)
+        if (roster_is_first(&team->roster, i) && !gpu_default_stream_is_idle(team->devices[i].processor))
+            return false;
+    return true;
 }
 
 void team_await_turn(yoke_team *team) {

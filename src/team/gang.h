@@ -1,4 +1,5 @@
-/* The first few lanes of a team, taking steps together, during a turn. Members must not wait for each other. */
+/* The first few lanes of a team, taking steps together, during a turn. Members must not wait for each other.
+ * Those past the last lane get a new thread for each step, or else the caller takes theirs. */
 #ifndef YOKE_TEAM_GANG_H
 #define YOKE_TEAM_GANG_H
 

@@ -25,7 +25,7 @@ if(NOT YOKE_HAS_CUDA)
   return()
 endif()
 
-add_library(conformance_driver OBJECT guest.c loss.c blas/handle.c)
+add_library(conformance_driver OBJECT guest.c loss.c blas/handle.c blas/pinned.c)
 target_include_directories(conformance_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
 yoke_add_suite(sim 1 0 conformance_driver sim_cub sim_cublas)

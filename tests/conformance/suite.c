@@ -70,6 +70,7 @@ static const struct group {
 #if HAS_DRIVER
     {"guest", guest_group},
     {"handle", handle_group},
+    {"pinned-blas", pinned_blas_group},
     {"reset", reset_group, true},
     {"fatal", fatal_group, true},
 #endif

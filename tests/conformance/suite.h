@@ -43,6 +43,7 @@ int huge_group(void);
 int huge_sort_group(void);
 int guest_group(void);
 int handle_group(void);
+int pinned_blas_group(void);
 int reset_group(void);
 int fatal_group(void);
 

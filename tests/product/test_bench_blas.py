@@ -8,7 +8,7 @@ from support import BUILD, SOURCE, YOKE, ProductTest, needs_cuda, simulated
 
 SECTIONS = {
     "gemm": "main capped peers half quarter eighth float complex beta odd deep rule-small rule-middle rule-large",
-    "batch": "small long medium large peers",
+    "batch": "tiny-4 tiny-16 small long medium large peers",
     "gemv": "plain transposed unheld",
     "level3": "syrk symm trmm trsm",
 }
@@ -57,9 +57,15 @@ class OnTheCpu(ProductTest):
             self.assertEqual(list(sections), names.split())
             self.assertEqual(sections.pop("peers", {}), {})
             for name, rows in sections.items():
-                if not name.startswith("rule"):
+                if not name.startswith(("rule", "tiny")):
                     self.assertEqual(list(rows), ["cpu-blas", "yoke-pageable"])
                     self.assertEqual(rows["yoke-pageable"]["ratio"]["reference"], "cpu-blas")
+
+    def test_tiny_batches_are_judged_against_a_loop(self):
+        for rows in self.rows("batch", "--only", "tiny-4,tiny-16").values():
+            for placing in "slab", "malloc", "shuffled", "shared", "pinned":
+                self.assertEqual(rows[f"yoke-{placing}"]["ratio"]["reference"], f"loop-{placing}")
+                self.assertEqual(rows[f"yoke-{placing}"]["must"]["at_most"], 1.5)
 
     def test_rates_count_the_flops(self):
         for benchmark, section, flops in [("gemm", "main", 2 * 128**3), ("gemm", "complex", 8 * 64**3),
@@ -88,7 +94,8 @@ class OnTheCpu(ProductTest):
                 self.assertIn("wrong results: 1 of", result.stderr)
 
     def test_a_call_that_does_nothing_fails_the_run(self):
-        for benchmark, section, name in [("batch", "long", "dgemm_batch"), ("gemv", "transposed", "dgemv"),
+        for benchmark, section, name in [("batch", "long", "dgemm_batch"), ("batch", "tiny-4", "dgemm_batch"),
+                                         ("gemv", "transposed", "dgemv"),
                                          ("level3", "symm", "dsymm"), ("level3", "trmm", "dtrmm")]:
             idle = self.preload(f"int yoke_{name}(void) {{ return 0; }}")
             result = self.run_program(YOKE, "bench", benchmark, *SMALL, "--only", section, env=idle, status=1)

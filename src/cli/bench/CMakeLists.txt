@@ -7,7 +7,7 @@ add_executable(yoke_bench
   main.c hardware.c loader.c report.c rounds.c scaling.c single.c sitting.c suite.c tables.c
   all/all.c all/dossier.c all/errand.c all/schedule.c all/summary.c
   blas/answer.c blas/batch.c blas/contest.c blas/entrant.c blas/gemm.c blas/gemv.c blas/level3.c blas/rule.c
-  blas/stage.c blas/system.c
+  blas/stage.c blas/system.c blas/tiny.c
   copy/copy.c copy/held.c copy/hop.c
   jacobi/jacobi.c jacobi/problem.c jacobi/solver.c jacobi/sweep.c
   map/job.c map/map.c map/methods.c map/pattern.c map/stock.c map/upkeep.c

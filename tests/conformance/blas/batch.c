@@ -132,6 +132,113 @@ TEST(outputs_may_be_the_blocks_of_one_matrix) {
     assert_result(&whole, done.data[C]);
 }
 
+/* Enough of them for the path that reads no member in full, with a few that it must leave to the other. */
+TEST(many_tiny_members_are_right_in_any_order_among_others) {
+    enum { COUNT = 150 };
+    const team_pair teams = next_pair(0, "");
+    for (int trial = 0; trial < 24; trial += SAMPLING) {
+        const problem common = problem_varied(variant_of(GEMM), 4);
+        problem members[COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            const problem member = trial % 3 == 0 ? problem_filled(problem_sized(common, 3, 4, 5))
+                                                  : member_like(&common, i == 70 ? 60 : 5);
+            const size_t place = trial % 2 ? random_below(i + 1) : i;
+            members[i] = member;
+            members[i] = members[place];
+            members[place] = member;
+        }
+        if (trial % 8 == 7)
+            assert_solves_batch_anywhere(teams, members, COUNT);
+        else
+            assert_solves_batch(teams.team, members, COUNT);
+    }
+}
+
+enum { SLAB_SIDE = 3, SLAB_MATRIX = SLAB_SIDE * SLAB_SIDE * sizeof(double) };
+
+/* The members' matrices lie in `slab`, either operand by operand, or member by member. */
+static problem *lay_out_in(char *slab, size_t count, bool by_member) {
+    problem *const members = fixture_zeros(count * sizeof *members);
+    for (size_t i = 0; i < OPERANDS * count * SLAB_SIDE * SLAB_SIDE; i++)
+        ((double *)(void *)slab)[i] = (double)(1 + i / (SLAB_SIDE * SLAB_SIDE) % 7);
+    for (size_t i = 0; i < count; i++) {
+        members[i] = problem_plain(GEMM, TYPE_D, SLAB_SIDE, SLAB_SIDE, SLAB_SIDE);
+        for (size_t which = 0; which < OPERANDS; which++) {
+            members[i].data[which] = slab + (by_member ? OPERANDS * i + which : which * count + i) * SLAB_MATRIX;
+            members[i].step[which] = SLAB_SIDE;
+        }
+    }
+    return members;
+}
+
+static double element(const problem *member, int which, size_t index) {
+    return ((const double *)(void *)member->data[which])[index];
+}
+
+TEST(enough_tiny_members_for_several_threads_each_run_once) {
+    enum { COUNT = 140000 / SAMPLING };
+    problem *const members = lay_out_in(fixture_zeros(OPERANDS * COUNT * SLAB_MATRIX), COUNT, true);
+    members->beta = 1;
+    assert_ok(batch_call(team_with_threshold((yoke_options){0}, ""), members, COUNT));
+    for (size_t i = 0; i < COUNT; i++) {
+        const double before = (double)(1 + (OPERANDS * i + C) % 7);
+        assert_true(element(&members[i], C, 8) == before + 3 * element(&members[i], A, 0) * element(&members[i], B, 0));
+    }
+}
+
+static void assert_member_refused(yoke_team *team, problem *members, size_t count, size_t index, problem changed,
+                                  const char *words) {
+    const problem kept = members[index];
+    char name[32];
+    members[index] = changed;
+    assert_refused(batch_call(team, members, count), YOKE_E_ARGUMENT, words);
+    (void)snprintf(name, sizeof name, "member %zu", index);
+    assert_contains(yoke_last_error(), name);
+    members[index] = kept;
+}
+
+static problem with_data(problem p, int which, char *data) {
+    p.data[which] = data;
+    return p;
+}
+
+TEST(a_fault_in_one_of_many_tiny_members_is_named_before_any_is_written) {
+    enum { COUNT = 500, BYTES = OPERANDS * COUNT * SLAB_MATRIX, LAST = SLAB_MATRIX - sizeof(double) };
+    yoke_team *const team = team_with_threshold((yoke_options){0}, "");
+    for (int trial = 0; trial < 40; trial += SAMPLING) {
+        char *const slab = fixture_zeros(BYTES), *const apart = fixture_zeros(8 * KIB);
+        char *const block = yoke_alloc_pinned(team, SLAB_MATRIX), *const freed = yoke_alloc(team, 0, SLAB_MATRIX);
+        problem *const members = lay_out_in(slab, COUNT, trial % 2);
+        const char *const before = fixture_clone(slab, BYTES);
+        const size_t i = 2 + random_below(COUNT - 4), j = (i + 1 + random_below(COUNT - 1)) % COUNT;
+        const problem m = members[i];
+        problem bad = m;
+        yoke_free(team, freed);
+        fixture_hold(team, apart, 8);
+        /* Each of these shares a single element. */
+        for (int which = A; which <= C; which++) {
+            const problem other = members[j];
+            members[j].data[which] = apart + KIB;
+            assert_member_refused(team, members, COUNT, i, with_data(m, C, apart + KIB + LAST), "overlaps");
+            assert_member_refused(team, members, COUNT, i, with_data(m, C, apart + KIB - LAST), "overlaps");
+            members[j] = other;
+            assert_member_refused(team, members, COUNT, i, with_data(m, which, other.data[C]), "overlaps");
+            assert_member_refused(team, members, COUNT, i, with_data(m, which, NULL), "NULL");
+            assert_member_refused(team, members, COUNT, i, with_data(m, which, block + 8), "allocation ends");
+            assert_member_refused(team, members, COUNT, i, with_data(m, which, freed), "freed");
+            bad = m, bad.step[which]--;
+            assert_member_refused(team, members, COUNT, i, bad, "must be at least");
+        }
+        assert_member_refused(team, members, COUNT, i, with_data(m, C, apart), "held");
+        bad = m, bad.k = -1;
+        assert_member_refused(team, members, COUNT, i, bad, "k is -1");
+        bad = with_data(m, C, members[j].data[B]), bad.k = 0; /* which is not tiny */
+        assert_member_refused(team, members, COUNT, i, bad, "overlaps");
+        assert_memory_equal(slab, before, BYTES);
+        assert_ok(batch_call(team, members, COUNT));
+    }
+}
+
 int batch_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(members_of_mixed_shapes_are_right_under_any_cap_in_any_memory),
@@ -141,6 +248,9 @@ int batch_group(void) {
         CASE(a_member_far_larger_than_the_cap_is_split),
         CASE(a_member_that_has_no_room_is_found_before_any_is_written),
         CASE(outputs_may_be_the_blocks_of_one_matrix),
+        CASE(many_tiny_members_are_right_in_any_order_among_others),
+        CASE(enough_tiny_members_for_several_threads_each_run_once),
+        CASE(a_fault_in_one_of_many_tiny_members_is_named_before_any_is_written),
     };
     return cmocka_run_group_tests_name("batch", tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
-/* yoke bench batch: 512 independent products. Their sides are multiples of a unit, which is 500 at 16 GiB. */
+/* yoke bench batch: 512 independent products. Their sides are multiples of a unit, which is 500 at 16 GiB.
+ * tiny.c has the sections of very many small ones. */
 #include "base/arithmetic.h"
 #include "cli/bench/blas/contest.h"
+#include "cli/bench/blas/tiny.h"
 
 enum { MEMBERS = 512, MEMBERS_FOR_PEERS = 16 };
 
@@ -48,6 +50,8 @@ static bool measure_peers(bench *b) {
 }
 
 static const bench_section sections[] = {
+    {"tiny-4", "up to a million of 4 x 4 x 4, over a loop of the CPU's BLAS", tiny_measure_side_4, NEEDS_NOTHING, 1, 5},
+    {"tiny-16", "the same bytes of 16 x 16 x 16, likewise", tiny_measure_side_16, NEEDS_NOTHING, 1, 3},
     {"small", "500 x 500 x 500 at the default size, over the floor", measure_small, NEEDS_KERNELS, 1, 3.5},
     {"long", "500 x 500 x 2000, likewise", measure_long, NEEDS_KERNELS, 1, 9},
     {"medium", "1000 x 1000 x 1000, likewise", measure_medium, NEEDS_KERNELS, 1, 12},

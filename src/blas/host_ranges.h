@@ -1,0 +1,30 @@
+/* Which of very many pointers are to host memory, found with few questions to the driver. One answer holds for the
+ * pointer's page, and for all of its mapping, since device and managed memory have mappings of their own. */
+#ifndef YOKE_BLAS_HOST_RANGES_H
+#define YOKE_BLAS_HOST_RANGES_H
+
+#include "team/team.h"
+
+/* A matrix that starts in [start, end) is on the host, and must end by `limit`. */
+typedef struct host_range {
+    uintptr_t start, end, limit;
+} host_range;
+
+typedef struct host_ranges {
+    const yoke_team *team;
+    host_range recent[256]; /* by address */
+    size_t questions;
+    struct mapping *mappings; /* in order; read once the questions have cost about as much as that does */
+    size_t mapping_count;
+} host_ranges;
+
+static inline bool host_range_holds(host_range r, uintptr_t start, size_t bytes) {
+    return start - r.start < r.end - r.start && bytes <= r.limit - start;
+}
+
+/* The range around an address. It is empty if that is NULL, not on the host, or in a block that was freed. Start with
+ * all but the team zeroed. */
+host_range host_ranges_find(host_ranges *known, uintptr_t address);
+void host_ranges_free(host_ranges *known);
+
+#endif

@@ -1,0 +1,226 @@
+/* Checking tiny members, in a few nanoseconds each. */
+#include "backend/cuda/gpu.h"
+#include "blas/granules.h"
+#include "blas/host_ranges.h"
+#include "blas/tiny.h"
+#include "team/promise.h"
+
+#include <stdlib.h>
+#include <yoke/blas.h>
+
+/* With at most so many real terms, a product takes a core less time than it takes to queue for a GPU. */
+enum { MOST_TERMS = 32 * 32 * 32, LONGEST_STEP = 1 << 24, LEAST_MEMBERS = 64 };
+
+/* What follows from a member's sizes. Most members have those of the one before. */
+typedef struct member_shape {
+    int64_t m, n, k, ld[BLAS_OPERANDS];
+    size_t terms;                 /* 0 unless it is valid and tiny */
+    region ranges[BLAS_OPERANDS]; /* from address 0; a single row where there is no padding */
+    size_t spans[BLAS_OPERANDS];
+} member_shape;
+
+static bool is_within(int64_t value, int64_t least, int64_t most) {
+    return value >= least && value <= most;
+}
+
+static inline bool read_range(member_shape *s, const blas_arguments *shared, int operand, int64_t rows,
+                              int64_t columns) {
+    const bool turned =
+        (operand != BLAS_C && shared->trans[operand] != YOKE_NO_TRANS) != (shared->layout == YOKE_ROW_MAJOR);
+    const size_t element = blas_element_bytes(shared->type), pitch = (size_t)s->ld[operand] * element;
+    const size_t width = (size_t)(turned ? columns : rows) * element, lines = (size_t)(turned ? rows : columns);
+    const size_t bytes = s->spans[operand] = (lines - 1) * pitch + width;
+    s->ranges[operand] = bytes == width * lines ? region_of(NULL, bytes) : (region){0, width, lines, pitch};
+    return is_within(s->ld[operand], turned ? columns : rows, LONGEST_STEP);
+}
+
+static void read_shape(member_shape *s, const batch_arguments *given, size_t i) {
+    const blas_arguments *const shared = &given->shared;
+    const int64_t m = s->m = given->m[i], n = s->n = given->n[i], k = s->k = given->k[i];
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        s->ld[operand] = given->ld[operand][i];
+    const bool is_tiny = is_within(m, 1, MOST_TERMS) && is_within(n, 1, MOST_TERMS) && is_within(k, 1, MOST_TERMS) &&
+                         m * n * k * (blas_is_complex(shared->type) ? 4 : 1) <= MOST_TERMS &&
+                         read_range(s, shared, BLAS_A, m, k) && read_range(s, shared, BLAS_B, k, n) &&
+                         read_range(s, shared, BLAS_C, m, n);
+    s->terms = is_tiny ? (size_t)(m * n * k) : 0;
+}
+
+/* Reads the shape of a member, and returns the end of the run of those that share it. */
+static size_t read_run(member_shape *s, const batch_arguments *given, size_t first) {
+    read_shape(s, given, first);
+    size_t end = first + 1;
+    while (end < (size_t)given->count &&
+           ((given->m[end] ^ s->m) | (given->n[end] ^ s->n) | (given->k[end] ^ s->k) |
+            (given->ld[BLAS_A][end] ^ s->ld[BLAS_A]) | (given->ld[BLAS_B][end] ^ s->ld[BLAS_B]) |
+            (given->ld[BLAS_C][end] ^ s->ld[BLAS_C])) == 0)
+        end++;
+    return end;
+}
+
+/* ---- which members are tiny ---- */
+
+typedef struct survey {
+    host_ranges known;
+    struct operand_survey {
+        host_range latest;
+        uintptr_t lowest, highest; /* the end of the one that ends last */
+        uintptr_t edges;
+        bool ascends;
+    } operands[BLAS_OPERANDS];
+} survey;
+
+static void exclude(tiny_members *t, size_t member) {
+    t->others[member / 64] |= UINT64_C(1) << member % 64;
+}
+
+/* It may count an operand of a member that another then excludes, which only makes the bounds looser. */
+static inline void survey_operand(tiny_members *t, survey *v, int operand, size_t first, size_t end, size_t bytes) {
+    struct operand_survey o = v->operands[operand];
+    for (size_t i = first; i < end; i++) {
+        const uintptr_t start = tiny_address(t->given, operand, i);
+        if (!host_range_holds(o.latest, start, bytes) &&
+            !host_range_holds(o.latest = host_ranges_find(&v->known, start), start, bytes)) {
+            exclude(t, i);
+            continue;
+        }
+        o.ascends &= start >= o.highest;
+        o.edges |= start;
+        o.lowest = size_min(o.lowest, start);
+        o.highest = size_max(o.highest, start + bytes);
+    }
+    v->operands[operand] = o;
+}
+
+/* Returns the terms of all the members, tiny or not. */
+static double survey_members(tiny_members *t, survey *v) {
+    double terms = 0;
+    member_shape s;
+    for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
+        end = read_run(&s, t->given, first);
+        terms += (double)s.m * (double)s.n * (double)s.k * (double)(end - first);
+        if (s.terms == 0) {
+            for (size_t i = first; i < end; i++)
+                exclude(t, i);
+            continue;
+        }
+        for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+            survey_operand(t, v, operand, first, end, s.spans[operand]);
+        t->terms += s.terms * (end - first);
+        t->output_edges |= s.ranges[BLAS_C].width | s.ranges[BLAS_C].pitch;
+    }
+    return terms;
+}
+
+void tiny_find(tiny_members *t, workshop *w, const batch_arguments *given, const blas_call *common) {
+    const yoke_team *const team = w->attachment.team;
+    const size_t members = (size_t)given->count, words = size_divide_up(members, 64);
+    *t = (tiny_members){given, blas_to_native(common->alpha, common->type), blas_to_native(common->beta, common->type)};
+    if (members < LEAST_MEMBERS || team->blas_min_flops == 0 || !given->data[BLAS_A] || !given->data[BLAS_B] ||
+        scalar_is(common->alpha, 0) || !(t->others = failure_calloc(words, sizeof *t->others, NULL)))
+        return;
+    survey v = {{team}};
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++)
+        v.operands[operand] = (struct operand_survey){.lowest = UINTPTR_MAX, .ascends = true};
+    const double flops = survey_members(t, &v) * (blas_is_complex(given->shared.type) ? 8 : 2);
+    host_ranges_free(&v.known);
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+        const struct operand_survey *const o = &v.operands[operand];
+        t->hulls[operand] = region_of((const void *)o->lowest, o->highest - o->lowest);
+    }
+    t->outputs_ascend = v.operands[BLAS_C].ascends;
+    t->output_edges |= v.operands[BLAS_C].edges;
+    t->count = members;
+    for (size_t i = 0; i < words; i++)
+        t->count -= (size_t)__builtin_popcountll(t->others[i]);
+    if (t->count == 0 || (team->blas_min_flops > 0 && flops >= team->blas_min_flops) || !workshop_library(w, NULL)) {
+        tiny_free(t);
+        *t = (tiny_members){given};
+    }
+}
+
+void tiny_free(tiny_members *t) {
+    free(t->others);
+}
+
+/* ---- their outputs ---- */
+
+static inline bool check_range(granules *written, region r, bool adds) {
+    for (size_t row = 0; row < r.rows && r.width > 0; row++)
+        if (!granules_check(written, r.start + row * r.pitch, r.width, adds))
+            return false;
+    return true;
+}
+
+/* Adds the members' outputs to the set, or looks one of their inputs up in it. */
+static inline bool check_operand(granules *written, const tiny_members *t, const batch *others, int operand) {
+    const bool adds = operand == BLAS_C;
+    for (size_t i = 0; i < others->count; i++)
+        if (!check_range(written, others->members[i].ranges[operand], adds))
+            return false;
+    if (!adds && others->count == 0 && !region_overlaps(t->hulls[operand], t->hulls[BLAS_C]))
+        return true;
+    member_shape s;
+    for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
+        end = read_run(&s, t->given, first);
+        if (s.terms == 0)
+            continue;
+        region r = s.ranges[operand];
+        for (size_t i = first; i < end; i++) {
+            const uintptr_t start = tiny_address(t->given, operand, i);
+            if (!tiny_has(t, i) || (!adds && start == r.start))
+                continue;
+            r.start = start;
+            if (!check_range(written, r, adds))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Every output is made of whole granules, so whatever touches one of those overlaps it. */
+static bool are_apart(const tiny_members *t, const batch *others) {
+    if (others->count == 0 && t->outputs_ascend && !region_overlaps(t->hulls[BLAS_C], t->hulls[BLAS_A]) &&
+        !region_overlaps(t->hulls[BLAS_C], t->hulls[BLAS_B]))
+        return true;
+    uintptr_t edges = t->output_edges;
+    for (const problem *m = others->members; m < others->members + others->count; m++)
+        edges |= m->ranges[BLAS_C].start | m->ranges[BLAS_C].width | m->ranges[BLAS_C].pitch;
+    granules written;
+    const bool apart = granules_open(&written, __builtin_ctzll(edges), 16 + t->count / 16) &&
+                       check_operand(&written, t, others, BLAS_C) && check_operand(&written, t, others, BLAS_A) &&
+                       check_operand(&written, t, others, BLAS_B);
+    granules_close(&written);
+    return apart;
+}
+
+static bool any_is_held(const tiny_members *t) {
+    if (promise_check_change(t->hulls[BLAS_C], "", NULL))
+        return false;
+    member_shape s;
+    for (size_t i = 0; i < (size_t)t->given->count;)
+        for (const size_t end = read_run(&s, t->given, i); i < end; i++) {
+            s.ranges[BLAS_C].start = tiny_address(t->given, BLAS_C, i);
+            if (tiny_has(t, i) && !promise_check_change(s.ranges[BLAS_C], "", NULL))
+                return true;
+        }
+    return false;
+}
+
+bool tiny_outputs_are_free(const tiny_members *t, const batch *others) {
+    return t->count > 0 && !any_is_held(t) && are_apart(t, others);
+}
+
+/* Only the driver knows what is pinned, and asking about every pointer is slow, so it stops once the streams are idle.
+ */
+bool tiny_may_be_in_use(const tiny_members *t, const yoke_team *team) {
+    enum { MEMBERS_PER_POLL = 256 };
+    for (size_t i = 0; i < (size_t)t->given->count && t->count > 0; i++) {
+        if (i % MEMBERS_PER_POLL == 0 && team_default_streams_are_idle(team))
+            return false;
+        for (int operand = 0; operand < BLAS_OPERANDS && tiny_has(t, i); operand++)
+            if (!gpu_are_pageable(&(region){tiny_address(t->given, operand, i), 1, 1, 1}, 1))
+                return true;
+    }
+    return false;
+}

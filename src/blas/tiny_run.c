@@ -1,0 +1,112 @@
+/* Running tiny members. Some libraries take a global lock in each call, and are then slower on many threads than on
+ * one. So the caller first times a few stretches alone, and a helper that turns out not to pay drops out. */
+#include "base/fortran.h"
+#include "blas/tiny.h"
+#include "team/gang.h"
+
+#include <yoke/blas.h>
+
+/* Work is counted in terms. A call costs as much as so many, and a stretch takes some ten microseconds. */
+enum { TERMS_PER_CALL = 512, TERMS_PER_STRETCH = 1 << 17, STRETCHES_TO_JUDGE = 3 };
+
+/* A GPU team's helpers are started for the occasion. */
+enum { MOST_NEW_THREADS = 8 };
+#define WORTH_LANES (100 * MICROSECOND)
+#define WORTH_NEW_THREADS (4 * MILLISECOND)
+
+typedef struct tiny_farm {
+    const tiny_members *tiny;
+    gemm_fn *gemm;
+    size_t stretch;    /* in members */
+    double pace_alone; /* in nanoseconds a term */
+    _Alignas(64) atomic_size_t claimed;
+    atomic_size_t helpers;
+} tiny_farm;
+
+static void prefetch(const batch_arguments *given, size_t member) {
+    for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
+        const uintptr_t address = tiny_address(given, operand, member);
+        __builtin_prefetch((const void *)address);
+        __builtin_prefetch((const void *)(address + 64));
+    }
+}
+
+/* Returns its work, which is 0 when there are no more. In row-major order, a product is that of the transposes the
+ * other way round. */
+static size_t run_stretch(tiny_farm *f) {
+    enum { AHEAD = 4 };
+    const tiny_members *const t = f->tiny;
+    const batch_arguments *const given = t->given;
+    const size_t count = (size_t)given->count, first = atomic_fetch_add(&f->claimed, f->stretch);
+    const size_t end = size_min(first + f->stretch, count);
+    const int left = given->shared.layout == YOKE_ROW_MAJOR, right = !left;
+    const fortran_int *const rows = left ? given->n : given->m, *const columns = left ? given->m : given->n;
+    const char letters[] = {"NTC"[given->shared.trans[left] - YOKE_NO_TRANS],
+                            "NTC"[given->shared.trans[right] - YOKE_NO_TRANS]};
+    size_t work = first < count;
+    const bool entered = cpu_blas_enter();
+    for (size_t i = first; i < end; i++) {
+        if (!tiny_has(t, i))
+            continue;
+        prefetch(given, size_min(i + AHEAD, end - 1));
+        f->gemm(&letters[0], &letters[1], &rows[i], &columns[i], &given->k[i], &t->alpha,
+                (ref)tiny_address(given, left, i), &given->ld[left][i], (ref)tiny_address(given, right, i),
+                &given->ld[right][i], &t->beta, (void *)tiny_address(given, BLAS_C, i), &given->ld[BLAS_C][i], 1, 1);
+        work += (size_t)(rows[i] * columns[i] * given->k[i]) + TERMS_PER_CALL;
+    }
+    cpu_blas_leave(entered);
+    return work;
+}
+
+/* The best of a few, since the first is cold. */
+static double measure_pace(tiny_farm *f) {
+    double best = 0;
+    for (int i = 0; i < STRETCHES_TO_JUDGE; i++) {
+        const int64_t start = wait_now();
+        const size_t work = run_stretch(f);
+        const double pace = (double)(wait_now() - start) / (double)size_max(work, 1);
+        best = i == 0 || pace < best ? pace : best;
+    }
+    return best;
+}
+
+/* Helpers pay while each is more than 1.25 / n as fast as one thread alone. The last one stays. */
+static void help(void *context, size_t member) {
+    tiny_farm *const f = context;
+    (void)member;
+    while (f->claimed < (size_t)f->tiny->given->count) {
+        const double slowdown = measure_pace(f) / f->pace_alone;
+        size_t helpers = f->helpers;
+        if (helpers > 1 && 1.25 * slowdown > (double)helpers &&
+            atomic_compare_exchange_strong(&f->helpers, &helpers, helpers - 1))
+            return;
+    }
+}
+
+static void share_out(tiny_farm *f, workshop *w, size_t work) {
+    yoke_team *const team = w->attachment.team;
+    const size_t cpus = team->devices->site.cpu_count;
+    const bool has_lanes = !team_has_gpus(team);
+    gang helpers;
+    f->pace_alone = measure_pace(f);
+    f->helpers = has_lanes ? cpus : size_min(cpus, MOST_NEW_THREADS);
+    if (f->helpers < 2 || f->pace_alone * (double)work < (double)(has_lanes ? WORTH_LANES : WORTH_NEW_THREADS) ||
+        !gang_open(&helpers, team, f->helpers, NULL))
+        return;
+    cpu_blas_prepare_threads(&w->library);
+    gang_run(&helpers, help, f);
+    gang_close(&helpers);
+}
+
+void tiny_run(const tiny_members *t, workshop *w) {
+    if (t->count == 0)
+        return;
+    const size_t work = t->terms + t->count * TERMS_PER_CALL;
+    tiny_farm f = {t, (gemm_fn *)w->library.routines[BLAS_GEMM][t->given->shared.type],
+                   size_max(TERMS_PER_STRETCH / (work / t->count), 1)};
+    const trace_span traced = trace_begin(w->attachment.team->tracer, TRACE_KERNEL, "CPU BLAS", NULL);
+    share_out(&f, w, work);
+    while (run_stretch(&f) > 0)
+        continue;
+    trace_end(&traced, 0);
+}

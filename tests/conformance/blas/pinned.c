@@ -1,0 +1,96 @@
+/* BLAS calls on pinned memory follow the default stream, on every path. */
+#include "../driver.h"
+#include "common.h"
+
+#include <unistd.h>
+
+enum { MEMBERS = 100, PAGE = 4096 };
+
+/* Queues a slow kernel on the default stream, and behind it the zeroing of some memory. */
+static void zero_late(yoke_team *team, void *block, void *memory, size_t bytes) {
+    const int32_t last = yoke_device_count(team) - 1;
+    gpu_visit(team, last);
+    const yoke_place stray = {.team = team, .device = last, .ordinal = gpu_of(team, last)};
+    assert_int_equal(kernel_launch(&kernels->churn, &stray, block, 32, 2 * suite_slow_turns()), 0);
+    assert_cuda(cuMemcpyAsync((CUdeviceptr)memory, (CUdeviceptr)block + PAGE, bytes, NULL));
+    gpu_leave(team, last);
+}
+
+static size_t count_zeros(const problem *p) {
+    size_t zeros = 0;
+    for (size_t i = 0; i < span_of(p, C) / sizeof(double); i++)
+        zeros += ((const double *)(void *)p->data[C])[i] == 0;
+    return zeros;
+}
+
+/* The last member has one operand in `pinned`. As an input it is zeroed first, and as an output it is then written. */
+static void check_call(yoke_team *team, char *pinned, int which, int64_t side, size_t count) {
+    const size_t area = (size_t)(side * side), bytes = area * sizeof(double);
+    const int32_t last = yoke_device_count(team) - 1;
+    char *const block = yoke_alloc(team, last, PAGE + bytes);
+    double *const ones = fixture_zeros(bytes);
+    problem members[MEMBERS];
+    assert_ok(yoke_copy(team, block + PAGE, ones, bytes));
+    for (size_t i = 0; i < area; i++)
+        ones[i] = 1;
+    for (size_t i = 0; i < count; i++) {
+        members[i] = problem_filled(problem_plain(GEMM, TYPE_D, side, side, side));
+        members[i].data[A] = members[i].data[B] = (char *)ones;
+    }
+    problem *const p = &members[count - 1];
+    p->data[which] = memcpy(pinned, ones, bytes);
+    for (int is_racing = 0; is_racing < 2; is_racing++) {
+        if (is_racing)
+            zero_late(team, block, pinned, bytes);
+        assert_ok(count == 1 ? problem_call(team, p) : batch_call(team, members, count));
+    }
+    yoke_free(team, block);
+    assert_int_equal(count_zeros(p), which == C ? 0 : area);
+}
+
+static void check_every_path(yoke_team *team, char *pinned) {
+    for (int which = A; which <= C; which++) {
+        check_call(team, pinned, which, 16, 1);
+        check_call(team, pinned, which, 56, 1);
+        check_call(team, pinned, which, 128, 1);
+        check_call(team, pinned, which, 4, 2);
+        check_call(team, pinned, which, 4, MEMBERS);
+    }
+}
+
+TEST(every_path_waits_for_any_kind_of_pinned_memory) {
+    enum { BYTES = 128 * 128 * sizeof(double) };
+    for (int is_forced = 0; is_forced < 2; is_forced++) {
+        yoke_team *const team = team_with_threshold((yoke_options){0}, is_forced ? "0" : "");
+        char *const heap = sbrk(BYTES + PAGE), *const registered = heap + -(uintptr_t)heap % PAGE;
+        check_every_path(team, yoke_alloc_pinned(team, BYTES));
+        gpu_visit(team, 0);
+        assert_cuda(cuMemHostRegister(registered, BYTES, CU_MEMHOSTREGISTER_PORTABLE));
+        check_every_path(team, registered);
+        assert_cuda(cuMemHostUnregister(registered));
+        gpu_leave(team, 0);
+    }
+}
+
+TEST(the_capture_of_a_blocking_stream_survives) {
+    yoke_team *const team = team_with_threshold((yoke_options){0}, "");
+    problem p = problem_filled(problem_plain(GEMM, TYPE_D, 4, 4, 4));
+    CUstream stream;
+    CUgraph graph;
+    p.data[A] = suite_place(team, PINNED, p.data[A], span_of(&p, A));
+    assert_solves(team, &p);
+    gpu_visit(team, 0);
+    assert_cuda(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    assert_solves(team, &p);
+    assert_cuda(cuStreamEndCapture(stream, &graph));
+    assert_cuda(cuGraphDestroy(graph));
+    assert_cuda(cuStreamDestroy(stream));
+    gpu_leave(team, 0);
+}
+
+int pinned_blas_group(void) {
+    const struct CMUnitTest tests[] = {CASE(every_path_waits_for_any_kind_of_pinned_memory),
+                                       CASE(the_capture_of_a_blocking_stream_survives)};
+    return cmocka_run_group_tests_name("pinned-blas", tests, NULL, NULL);
+}
