@@ -12,8 +12,9 @@ typedef struct tiny_members {
     const batch_arguments *given;
     blas_native alpha, beta; /* copies, since the program's may lie in an output */
     size_t count;
-    uint64_t *others; /* a bit for each member that is not tiny; NULL if none is tiny */
-    size_t terms;     /* m n k, summed */
+    uint64_t *others;   /* a bit for each member that is not tiny; NULL if none is tiny */
+    size_t terms;       /* m n k, summed */
+    size_t leading_run; /* the members that have the first one's sizes, from the start */
 
     /* Of the tiny members. */
     region hulls[BLAS_OPERANDS];
@@ -38,9 +39,9 @@ bool tiny_may_be_in_use(const tiny_members *t, const yoke_team *team);
 void tiny_run(const tiny_members *t, workshop *w);
 
 /* The array is of the program's own type. */
-static inline uintptr_t tiny_address(const batch_arguments *given, int operand, size_t member) {
+static inline uintptr_t tiny_address(const void *pointers, size_t member) {
     uintptr_t address;
-    memcpy(&address, (const char *)given->data[operand] + member * sizeof address, sizeof address);
+    memcpy(&address, (const char *)pointers + member * sizeof address, sizeof address);
     return address;
 }
 

@@ -47,9 +47,10 @@ static void read_shape(member_shape *s, const batch_arguments *given, size_t i) 
 }
 
 /* Reads the shape of a member, and returns the end of the run of those that share it. */
-static size_t read_run(member_shape *s, const batch_arguments *given, size_t first) {
+static size_t read_run(member_shape *s, const tiny_members *t, size_t first) {
+    const batch_arguments *const given = t->given;
     read_shape(s, given, first);
-    size_t end = first + 1;
+    size_t end = size_max(first + 1, t->leading_run);
     while (end < (size_t)given->count &&
            ((given->m[end] ^ s->m) | (given->n[end] ^ s->n) | (given->k[end] ^ s->k) |
             (given->ld[BLAS_A][end] ^ s->ld[BLAS_A]) | (given->ld[BLAS_B][end] ^ s->ld[BLAS_B]) |
@@ -60,36 +61,47 @@ static size_t read_run(member_shape *s, const batch_arguments *given, size_t fir
 
 /* ---- which members are tiny ---- */
 
+typedef struct operand_survey {
+    host_range latest;
+    uintptr_t lowest, highest; /* the second is an end */
+    uintptr_t edges;
+    size_t descents; /* the members that start before an earlier one ends */
+} operand_survey;
+
 typedef struct survey {
     host_ranges known;
-    struct operand_survey {
-        host_range latest;
-        uintptr_t lowest, highest; /* the end of the one that ends last */
-        uintptr_t edges;
-        bool ascends;
-    } operands[BLAS_OPERANDS];
+    operand_survey operands[BLAS_OPERANDS];
 } survey;
 
 static void exclude(tiny_members *t, size_t member) {
     t->others[member / 64] |= UINT64_C(1) << member % 64;
 }
 
-/* It may count an operand of a member that another then excludes, which only makes the bounds looser. */
-static inline void survey_operand(tiny_members *t, survey *v, int operand, size_t first, size_t end, size_t bytes) {
-    struct operand_survey o = v->operands[operand];
-    for (size_t i = first; i < end; i++) {
-        const uintptr_t start = tiny_address(t->given, operand, i);
-        if (!host_range_holds(o.latest, start, bytes) &&
-            !host_range_holds(o.latest = host_ranges_find(&v->known, start), start, bytes)) {
-            exclude(t, i);
-            continue;
-        }
-        o.ascends &= start >= o.highest;
-        o.edges |= start;
-        o.lowest = size_min(o.lowest, start);
-        o.highest = size_max(o.highest, start + bytes);
+/* Takes in an operand of members, for as long as they lie in the latest range. Returns the first that does not. */
+static size_t survey_within_range(operand_survey *all, const void *pointers, size_t i, size_t end, size_t bytes) {
+    const host_range r = all->latest;
+    const size_t starts = size_subtract(size_min(r.end, size_subtract(r.limit, bytes - 1)), r.start);
+    uintptr_t lowest = all->lowest, highest = all->highest, edges = all->edges, start;
+    size_t descents = all->descents;
+    for (; i < end && (start = tiny_address(pointers, i)) - r.start < starts; i++) {
+        descents += start < highest;
+        edges |= start;
+        lowest = size_min(lowest, start);
+        highest = size_max(highest, start + bytes);
     }
-    v->operands[operand] = o;
+    *all = (operand_survey){r, lowest, highest, edges, descents};
+    return i;
+}
+
+/* It may take in a member that another operand excludes, which only makes the bounds looser. */
+static void survey_operand(tiny_members *t, survey *v, int operand, size_t i, size_t end, size_t bytes) {
+    operand_survey *const o = &v->operands[operand];
+    while ((i = survey_within_range(o, t->given->data[operand], i, end, bytes)) < end) {
+        const uintptr_t start = tiny_address(t->given->data[operand], i);
+        o->latest = host_ranges_find(&v->known, start);
+        if (!host_range_holds(o->latest, start, bytes))
+            exclude(t, i++);
+    }
 }
 
 /* Returns the terms of all the members, tiny or not. */
@@ -97,7 +109,8 @@ static double survey_members(tiny_members *t, survey *v) {
     double terms = 0;
     member_shape s;
     for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
-        end = read_run(&s, t->given, first);
+        end = read_run(&s, t, first);
+        t->leading_run = first == 0 ? end : t->leading_run;
         terms += (double)s.m * (double)s.n * (double)s.k * (double)(end - first);
         if (s.terms == 0) {
             for (size_t i = first; i < end; i++)
@@ -121,14 +134,14 @@ void tiny_find(tiny_members *t, workshop *w, const batch_arguments *given, const
         return;
     survey v = {{team}};
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        v.operands[operand] = (struct operand_survey){.lowest = UINTPTR_MAX, .ascends = true};
+        v.operands[operand] = (operand_survey){.lowest = UINTPTR_MAX};
     const double flops = survey_members(t, &v) * (blas_is_complex(given->shared.type) ? 8 : 2);
     host_ranges_free(&v.known);
     for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
-        const struct operand_survey *const o = &v.operands[operand];
+        const operand_survey *const o = &v.operands[operand];
         t->hulls[operand] = region_of((const void *)o->lowest, o->highest - o->lowest);
     }
-    t->outputs_ascend = v.operands[BLAS_C].ascends;
+    t->outputs_ascend = v.operands[BLAS_C].descents == 0;
     t->output_edges |= v.operands[BLAS_C].edges;
     t->count = members;
     for (size_t i = 0; i < words; i++)
@@ -145,35 +158,29 @@ void tiny_free(tiny_members *t) {
 
 /* ---- their outputs ---- */
 
-static inline bool check_range(granules *written, region r, bool adds) {
-    for (size_t row = 0; row < r.rows && r.width > 0; row++)
-        if (!granules_check(written, r.start + row * r.pitch, r.width, adds))
-            return false;
-    return true;
+/* Of the run of tiny members that starts at `first`, and ends by `end`. It may be empty. */
+static size_t count_tiny(const tiny_members *t, size_t first, size_t end) {
+    size_t i = t->count == (size_t)t->given->count ? end : first;
+    while (i < end && tiny_has(t, i))
+        i++;
+    return i - first;
 }
 
 /* Adds the members' outputs to the set, or looks one of their inputs up in it. */
-static inline bool check_operand(granules *written, const tiny_members *t, const batch *others, int operand) {
-    const bool adds = operand == BLAS_C;
+static bool check_operand(granules *written, const tiny_members *t, const batch *others, int operand) {
+    bool (*const check)(granules *, const void *, size_t, region) = operand == BLAS_C ? granules_add : granules_lack;
     for (size_t i = 0; i < others->count; i++)
-        if (!check_range(written, others->members[i].ranges[operand], adds))
+        if (!check(written, &(void *){NULL}, 1, others->members[i].ranges[operand]))
             return false;
-    if (!adds && others->count == 0 && !region_overlaps(t->hulls[operand], t->hulls[BLAS_C]))
+    if (operand != BLAS_C && others->count == 0 && !region_overlaps(t->hulls[operand], t->hulls[BLAS_C]))
         return true;
     member_shape s;
     for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
-        end = read_run(&s, t->given, first);
-        if (s.terms == 0)
-            continue;
-        region r = s.ranges[operand];
-        for (size_t i = first; i < end; i++) {
-            const uintptr_t start = tiny_address(t->given, operand, i);
-            if (!tiny_has(t, i) || (!adds && start == r.start))
-                continue;
-            r.start = start;
-            if (!check_range(written, r, adds))
+        end = read_run(&s, t, first);
+        for (size_t i = first, count; i < end; i += count + 1)
+            if ((count = count_tiny(t, i, end)) > 0 &&
+                !check(written, (const char *)t->given->data[operand] + i * sizeof(void *), count, s.ranges[operand]))
                 return false;
-        }
     }
     return true;
 }
@@ -199,8 +206,8 @@ static bool any_is_held(const tiny_members *t) {
         return false;
     member_shape s;
     for (size_t i = 0; i < (size_t)t->given->count;)
-        for (const size_t end = read_run(&s, t->given, i); i < end; i++) {
-            s.ranges[BLAS_C].start = tiny_address(t->given, BLAS_C, i);
+        for (const size_t end = read_run(&s, t, i); i < end; i++) {
+            s.ranges[BLAS_C].start = tiny_address(t->given->data[BLAS_C], i);
             if (tiny_has(t, i) && !promise_check_change(s.ranges[BLAS_C], "", NULL))
                 return true;
         }
@@ -219,7 +226,7 @@ bool tiny_may_be_in_use(const tiny_members *t, const yoke_team *team) {
         if (i % MEMBERS_PER_POLL == 0 && team_default_streams_are_idle(team))
             return false;
         for (int operand = 0; operand < BLAS_OPERANDS && tiny_has(t, i); operand++)
-            if (!gpu_are_pageable(&(region){tiny_address(t->given, operand, i), 1, 1, 1}, 1))
+            if (!gpu_are_pageable(&(region){tiny_address(t->given->data[operand], i), 1, 1, 1}, 1))
                 return true;
     }
     return false;

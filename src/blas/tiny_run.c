@@ -23,9 +23,10 @@ typedef struct tiny_farm {
     atomic_size_t helpers;
 } tiny_farm;
 
-static void prefetch(const batch_arguments *given, size_t member) {
+/* Out of line, gcc would drop it for having no effect. */
+__attribute__((always_inline)) static inline void prefetch(const batch_arguments *given, size_t member) {
     for (int operand = 0; operand < BLAS_OPERANDS; operand++) {
-        const uintptr_t address = tiny_address(given, operand, member);
+        const uintptr_t address = tiny_address(given->data[operand], member);
         __builtin_prefetch((const void *)address);
         __builtin_prefetch((const void *)(address + 64));
     }
@@ -40,19 +41,22 @@ static size_t run_stretch(tiny_farm *f) {
     const size_t count = (size_t)given->count, first = atomic_fetch_add(&f->claimed, f->stretch);
     const size_t end = size_min(first + f->stretch, count);
     const int left = given->shared.layout == YOKE_ROW_MAJOR, right = !left;
-    const fortran_int *const rows = left ? given->n : given->m, *const columns = left ? given->m : given->n;
     const char letters[] = {"NTC"[given->shared.trans[left] - YOKE_NO_TRANS],
                             "NTC"[given->shared.trans[right] - YOKE_NO_TRANS]};
+    const fortran_int *const m = left ? given->n : given->m, *const n = left ? given->m : given->n, *const k = given->k;
+    const fortran_int *const lda = given->ld[left], *const ldb = given->ld[right], *const ldc = given->ld[BLAS_C];
+    const void *const a = given->data[left], *const b = given->data[right], *const c = given->data[BLAS_C];
+    const bool are_all_tiny = t->count == count, are_scattered = !t->outputs_ascend;
     size_t work = first < count;
     const bool entered = cpu_blas_enter();
     for (size_t i = first; i < end; i++) {
-        if (!tiny_has(t, i))
+        if (!are_all_tiny && !tiny_has(t, i))
             continue;
-        prefetch(given, size_min(i + AHEAD, end - 1));
-        f->gemm(&letters[0], &letters[1], &rows[i], &columns[i], &given->k[i], &t->alpha,
-                (ref)tiny_address(given, left, i), &given->ld[left][i], (ref)tiny_address(given, right, i),
-                &given->ld[right][i], &t->beta, (void *)tiny_address(given, BLAS_C, i), &given->ld[BLAS_C][i], 1, 1);
-        work += (size_t)(rows[i] * columns[i] * given->k[i]) + TERMS_PER_CALL;
+        if (are_scattered && i + AHEAD < count)
+            prefetch(given, i + AHEAD);
+        work += (size_t)(m[i] * n[i] * k[i]) + TERMS_PER_CALL;
+        f->gemm(&letters[0], &letters[1], &m[i], &n[i], &k[i], &t->alpha, (ref)tiny_address(a, i), &lda[i],
+                (ref)tiny_address(b, i), &ldb[i], &t->beta, (void *)tiny_address(c, i), &ldc[i], 1, 1);
     }
     cpu_blas_leave(entered);
     return work;
