@@ -115,7 +115,7 @@ uintptr_t call_with_guard(void (*function)(void), const uintptr_t arguments[CALL
     call c = {function, arguments};
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    gate_open_for_exit_handler();
+    gate_begin_call();
     self.is_guarded = true;
     spare_stack *const spare = call_has_stack() ? NULL : find_spare();
     if (spare)

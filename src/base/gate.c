@@ -27,13 +27,13 @@ static struct gate_state {
 } gates[GATES];
 
 static _Atomic int64_t closed_until;
-static atomic_bool is_closed_for_exit;
+static atomic_bool is_closed_for_exit, watches_main;
 
 static _Thread_local struct gate_thread {
     uint32_t number; /* from 1; it chooses the counter */
     uint32_t depth[GATES];
     uint32_t forks;
-    bool is_exiting;
+    bool is_exiting, is_known;
 } self;
 
 static _Atomic uint64_t *counter_of(gate g, struct gate_thread *t) {
@@ -88,17 +88,12 @@ void gate_end_at_exit(gate g) {
         register_exit_handler(&gates[g]);
 }
 
+/* The program's present handler needs other threads. Ours runs again as soon as that returns. */
 static void open_until_next_handler(void) {
     if (atomic_exchange(&is_closed_for_exit, false)) {
         closed_until = 0;
         register_exit_handler(NULL);
     }
-}
-
-/* Once the driver has ended, other threads would only get errors, which the program may not expect. */
-void gate_open_for_exit_handler(void) {
-    if (is_closed_for_exit && self.is_exiting && !gates[GATE_DRIVER].has_ended)
-        open_until_next_handler();
 }
 
 static void close_for_fork(void) {
@@ -135,10 +130,23 @@ static void become_first_exit_handler(void *unused) {
 
 /* Exit begins with its thread's destructors. So when main returns, the gates close before any handler runs, even one
  * that a call still under way has just registered. */
+static void watch_if_main(void) {
+    self.is_known = true;
+    if (gettid() == getpid())
+        watches_main = __cxa_thread_atexit_impl(become_first_exit_handler, NULL, gates) == 0;
+}
+
 __attribute__((constructor)) static void watch_process(void) {
     pthread_atfork(NULL, NULL, forget_other_threads);
-    if (gettid() == getpid())
-        __cxa_thread_atexit_impl(become_first_exit_handler, NULL, gates);
+    watch_if_main();
+}
+
+/* Once the driver has ended, other threads would only get errors, which the program may not expect. */
+void gate_begin_call(void) {
+    if (!watches_main && !self.is_known)
+        watch_if_main();
+    if (is_closed_for_exit && self.is_exiting && !gates[GATE_DRIVER].has_ended)
+        open_until_next_handler();
 }
 
 /* The libraries that this one opened have their destructors run after its own. */
@@ -165,7 +173,7 @@ __attribute__((cold)) static void wait_outside(gate g, _Atomic uint64_t *counter
         --*counter;
         wait_between_polls(start, NULL, 0);
     }
-    if (!self.is_exiting && is_closed_for_exit && atomic_exchange(&is_closed_for_exit, false))
+    if (!self.is_exiting && atomic_exchange(&is_closed_for_exit, false))
         register_exit_handler(NULL);
 }
 

@@ -41,8 +41,8 @@ void gate_end_at_exit(gate g);
 /* Call it once for each CPU BLAS, after loading it. Its gate is then closed while its fork handlers run. */
 void gate_close_at_fork(void);
 
-/* If this thread is running the program's exit handlers, opens the gates until the present one returns, so that
- * workers can serve its calls. */
-void gate_open_for_exit_handler(void);
+/* Call it as a public call begins. If that is in one of the program's exit handlers, the gates open until the handler
+ * returns, so that workers can serve it. */
+void gate_begin_call(void);
 
 #endif
