@@ -1,7 +1,7 @@
 # The layers, from the bottom up. Unit tests link these objects directly.
 add_library(yoke_objects OBJECT
   base/failure.c base/log.c base/process.c base/quota.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
-  base/call.c base/gate.c base/limit.c base/wait.c
+  base/call.c base/gate.c base/limit.c base/stack.c base/wait.c
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/site.c
   backend/cpu/blas.c backend/cpu/cpu.c backend/cpu/openblas.c

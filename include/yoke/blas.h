@@ -11,7 +11,8 @@
  *
  * An operand may be pageable, pinned, managed or on one of the team's GPUs, and far larger than device memory. An
  * input inside a yoke_hold stays on the GPUs. An output must share no byte with any other operand; sub-matrices that
- * only interleave are fine. A bad argument is named before anything is written.
+ * only interleave are fine. A bad argument is named before anything is written. On GPUs, a call first waits for the
+ * default streams unless all its operands are pageable.
  *
  * GPUs compute with cuBLAS. A CPU team computes with the system's BLAS, and so does any team for work that is faster
  * there. $YOKE_BLAS_MIN_FLOPS replaces that rule with a threshold. If the library that is needed is missing, the status

@@ -12,6 +12,11 @@
  *    yoke_device_query, yoke_link_query and yoke_array_part. Any other call on a team fails there with YOKE_E_STATE,
  *    whichever team it names.
  *  - In a forked child, calls on the parent's teams fail with YOKE_E_STATE.
+ *  - No call is a cancellation point, and a caller needs only a few KiB of stack.
+ *  - Any thread may fork or exit at any time. Once exit has begun, other threads' calls stop where they are, and go on
+ *    only if it is held up for a second, as by a handler that joins them. CUDA shuts down before the exit handlers and
+ *    global destructors that were registered before it started. There, work on GPUs fails with YOKE_E_STATE, and a team
+ *    can still be closed.
  *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to.
  *
  * The interface only grows. Names that start with yoke_ or YOKE_ are reserved, and those that also end in an underscore

@@ -9,7 +9,7 @@
 
 /* The first statement of a function, which is given its own name and parameters. Unless the thread is in a guarded
  * call already, it makes the same call again as one, and returns. The parameters and the result must be integers or
- * pointers. */
+ * pointers, and there may be seven parameters. */
 #define GUARD_CALL(function, ...)                                                                                      \
     if (!call_is_guarded())                                                                                            \
     return (__typeof__(function(__VA_ARGS__)))CALL_WITH_GUARD(function, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -21,9 +21,6 @@
             return;                                                                                                    \
         }                                                                                                              \
     } while (0)
-
-/* Whether the thread has stack enough for any library. It makes no system call, but for a thread's first. */
-bool call_has_stack(void);
 
 /* ---- for the macros ---- */
 

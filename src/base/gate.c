@@ -26,7 +26,7 @@ static struct gate_state {
     _Atomic int64_t waited_at_exit;
 } gates[GATES];
 
-static _Atomic int64_t closed_until;
+static _Atomic int64_t closed_until, forked_at = INT64_MIN;
 static atomic_bool is_closed_for_exit, watches_main;
 
 static _Thread_local struct gate_thread {
@@ -107,12 +107,22 @@ static void open_after_fork(void) {
     gates[GATE_CPU_BLAS].closers--;
 }
 
+static void note_fork(void) {
+    forked_at = wait_now();
+}
+
+/* Fork handlers run from the latest to the earliest, so a fork that began a moment ago may be in the library's, unseen.
+ * Nothing tells of that until it is over. It gets time to end, and plenty if the program has been forking. */
 void gate_close_at_fork(void) {
     pthread_atfork(close_for_fork, open_after_fork, NULL);
+    const int64_t start = wait_now();
+    while (wait_now() - start < (forked_at > start - LONGEST_CLOSURE ? 100 * MILLISECOND : MILLISECOND))
+        wait_between_polls(start, NULL, 0);
 }
 
 static void forget_other_threads(void) {
     self.forks = 0;
+    forked_at = INT64_MIN;
     for (gate g = 0; g < GATES; g++) {
         gates[g].closers = self.is_exiting;
         for (size_t i = 0; i < COUNTERS; i++)
@@ -137,7 +147,7 @@ static void watch_if_main(void) {
 }
 
 __attribute__((constructor)) static void watch_process(void) {
-    pthread_atfork(NULL, NULL, forget_other_threads);
+    pthread_atfork(note_fork, NULL, forget_other_threads);
     watch_if_main();
 }
 

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/arithmetic.h"
+#include "base/stack.h"
 #include "base/wait.h"
 
 #include <errno.h>
@@ -67,7 +68,7 @@ static int create_thread(pthread_t *thread, void *(*run)(void *), void *argument
     size_t usual = 0;
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &usual);
-    pthread_attr_setstacksize(&attributes, size_max(usual, PROCESS_STACK_BYTES));
+    pthread_attr_setstacksize(&attributes, size_max(usual, STACK_BYTES));
     const int error = pthread_create(thread, &attributes, run, argument);
     pthread_attr_destroy(&attributes);
     return error;

@@ -17,9 +17,6 @@ void process_unlock(void);
 /* The heap that brk grows, where no GPU has memory. */
 region process_heap(void);
 
-/* The least stack of a thread of ours, whatever `ulimit -s` says. */
-#define PROCESS_STACK_BYTES (2 * MIB)
-
 /* Starts a thread that leaves asynchronous signals to the program. `name` shows in top and in debuggers. */
 bool process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, failure *why);
 

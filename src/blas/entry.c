@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/call.h"
+#include "base/stack.h"
 #include "blas/batch.h"
 #include "blas/express.h"
 #include "blas/tiny.h"
@@ -46,7 +47,7 @@ static void solve_in_turn(yoke_team *team, problem *p, failure *why) {
 
 /* The express paths meet no cancellation point, so they need a guard only for its stack. */
 yoke_status blas_enter(yoke_team *team, const blas_arguments *given) {
-    if (!call_has_stack())
+    if (!stack_has_room())
         GUARD_CALL(blas_enter, team, given);
     failure why;
     problem p;

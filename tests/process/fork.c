@@ -44,6 +44,20 @@ TEST(parent_and_child_both_go_on) {
     assert_trials_pass(fork_during_calls, 4);
 }
 
+static int fork_while_the_library_loads(size_t number) {
+    (void)number;
+    setenv("YOKE_BLAS_MIN_FLOPS", "1e30", true);
+    team = open_team();
+    start_thread(repeat, (void *)DO_PRODUCT);
+    while (calls_done < 2)
+        fork_and_multiply(false);
+    return 0;
+}
+
+TEST(a_fork_may_come_during_the_first_call) {
+    assert_trials_pass(fork_while_the_library_loads, IS_SANITIZED || is_on_gpus() ? 1 : 16);
+}
+
 static void lock(void) {
     pthread_mutex_lock(&programs_lock);
 }
@@ -78,7 +92,7 @@ TEST(a_fork_handler_may_wait_for_a_thread_that_multiplies) {
 }
 
 int fork_group(void) {
-    const struct CMUnitTest tests[] = {CASE(parent_and_child_both_go_on),
+    const struct CMUnitTest tests[] = {CASE(parent_and_child_both_go_on), CASE(a_fork_may_come_during_the_first_call),
                                        CASE(a_fork_handler_may_wait_for_a_thread_that_multiplies)};
     return cmocka_run_group_tests_name("fork", tests, NULL, NULL);
 }

@@ -104,11 +104,23 @@ static int start_cublas_under_a_limit(size_t number) {
     return 0;
 }
 
-__attribute__((weak)) void sim_reset(int gpus);
+/* NULL unless the program links the simulator. */
+__attribute__((weak)) void sim_set_init_result(int result);
+
+static int fail_to_reserve_addresses(size_t number) {
+    enum { OUT_OF_MEMORY = 2 };
+    (void)number;
+    leave_room(false, GIB);
+    sim_set_init_result(OUT_OF_MEMORY);
+    REQUIRE(yoke_open(&team, &(yoke_options)YOKE_INIT(yoke_options, .devices = devices)) == YOKE_E_NO_DEVICE);
+    return !strstr(yoke_last_error(), "ulimit -v");
+}
 
 TEST(the_driver_and_cublas_under_a_limit_on_memory) {
     assert_trials_pass(start_gpus_under_a_limit, 14);
-    if (!sim_reset)
+    if (sim_set_init_result)
+        assert_trials_pass(fail_to_reserve_addresses, 1);
+    else
         assert_trials_pass(start_cublas_under_a_limit, 8);
 }
 

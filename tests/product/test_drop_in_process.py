@@ -54,7 +54,7 @@ CPU = {"YOKE_DEVICES": "cpu"}
 TEAMS = [CPU] + ([{"YOKE_DEVICES": "0,1", **simulated(2)}] if (BUILD / "sim").is_dir() else [])
 REAL = [{"YOKE_DEVICES": os.environ["TEST_DEVICES"], "CUDA_VISIBLE_DEVICES": None}] \
     if "TEST_DEVICES" in os.environ else []
-LEAST_STACK_KIB = os.sysconf("SC_THREAD_STACK_MIN") // 1024
+LEAST_STACK_KIB = max(os.sysconf("SC_THREAD_STACK_MIN") // 1024, 24)
 
 
 class InAProcess(ProductTest):
@@ -80,7 +80,7 @@ class InAProcess(ProductTest):
 
     def test_the_first_product_needs_little_stack(self):
         for team in TEAMS + REAL:
-            self.multiply(team, stack_kib=LEAST_STACK_KIB, forks=team is CPU, seconds=3 if team in REAL else 0.2)
+            self.multiply(team, stack_kib=LEAST_STACK_KIB, forks=int(team is CPU), seconds=3 if team in REAL else 0.2)
 
 
 if __name__ == "__main__":

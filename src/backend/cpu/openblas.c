@@ -56,7 +56,12 @@ static size_t count_affordable_workers(size_t wanted) {
     getrlimit(RLIMIT_STACK, &stack);
     const size_t each = size_add(BUFFER_BYTES, stack.rlim_cur == RLIM_INFINITY ? 32 * MIB : stack.rlim_cur);
     const size_t room = size_subtract(limit_on_memory().room, CODE_BYTES + BUFFER_BYTES);
-    return limit_count_threads(2 * size_min(wanted, room / 2 / each)) / 2;
+    const size_t fitting = size_min(wanted, room / 2 / each);
+    /* A GPU team with no BLAS for the CPU looks for one in every small call. */
+    static atomic_size_t proved;
+    if (proved < fitting)
+        proved = limit_count_threads(2 * fitting) / 2;
+    return size_min(proved, fitting);
 }
 
 /* It counts the CPUs that the loading thread may use. Unlike the environment, that is no other thread's business. */

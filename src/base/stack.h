@@ -1,0 +1,18 @@
+/* A thread of the program's may have far too little stack for the driver, a BLAS or hwloc. */
+#ifndef YOKE_BASE_STACK_H
+#define YOKE_BASE_STACK_H
+
+#include "base/arithmetic.h"
+
+#include <stdbool.h>
+
+/* Of a spare stack, and the least for a thread of ours, whatever `ulimit -s` says. */
+#define STACK_BYTES (2 * MIB)
+
+/* Whether a quarter of that is left. It makes no system call, but for a thread's first. */
+bool stack_has_room(void);
+
+/* Calls a function on this thread, and on a spare stack unless its own has room. A backtrace ends at the switch. */
+void stack_run(void (*function)(void *), void *argument);
+
+#endif
