@@ -70,7 +70,8 @@ static void close_for_exit(int status, void *ending) {
         const int64_t longest = g == GATE_CALLBACK ? LONGEST_CALLBACK : LONGEST_LIBRARY_CALL;
         gates[g].waited_at_exit += wait_until_empty(g, longest - gates[g].waited_at_exit);
     }
-    self.is_exiting = is_closed_for_exit = true;
+    self.is_exiting = true;
+    is_closed_for_exit = true;
     if (ending)
         ((struct gate_state *)ending)->has_ended = true;
 }

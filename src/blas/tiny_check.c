@@ -174,7 +174,7 @@ static bool check_operand(granules *written, const tiny_members *t, const batch 
             return false;
     if (operand != BLAS_C && others->count == 0 && !region_overlaps(t->hulls[operand], t->hulls[BLAS_C]))
         return true;
-    member_shape s;
+    member_shape s = {0};
     for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
         end = read_run(&s, t, first);
         for (size_t i = first, count; i < end; i += count + 1)

@@ -19,7 +19,7 @@ typedef struct tiny_farm {
     gemm_fn *gemm;
     size_t stretch;    /* in members */
     double pace_alone; /* in nanoseconds a term */
-    _Alignas(64) atomic_size_t claimed;
+    atomic_size_t claimed;
     atomic_size_t helpers;
 } tiny_farm;
 

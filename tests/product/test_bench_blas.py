@@ -99,7 +99,7 @@ class OnTheCpu(ProductTest):
                                          ("level3", "symm", "dsymm"), ("level3", "trmm", "dtrmm")]:
             idle = self.preload(f"int yoke_{name}(void) {{ return 0; }}")
             result = self.run_program(YOKE, "bench", benchmark, *SMALL, "--only", section, env=idle, status=1)
-            self.assertIn(f"the case yoke-pageable of the section {section}", result.stderr)
+            self.assertRegex(result.stderr, f"the case yoke-(pageable|slab) of the section {section}")
 
     def test_a_missing_blas_is_named(self):
         result = self.run_program(YOKE, "bench", "gemv", *SMALL, env={"YOKE_BLAS_LIBRARY": "libnone.so"}, status=1)

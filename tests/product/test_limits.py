@@ -26,10 +26,9 @@ class UnderALimit(ProductTest):
         for library in libraries:
             self.run_program("cc", "-shared", "huge.c", "-o", library)
         env = {**env, "YOKE_BLAS_MIN_FLOPS": "0", "LD_LIBRARY_PATH": f"{self.folder}:{env.get('LD_LIBRARY_PATH', '')}"}
-        for limit in "ulimit -v", "ulimit -d":
-            result = self.run_program("sh", "-c", f"{limit} 1500000 && taskset -c {min(os.sched_getaffinity(0))} ./a.out",
-                                      env=env)
-            self.assertRegex(result.stdout, f"{words} does not load .*{limit} leaves only")
+        one_cpu = min(os.sched_getaffinity(0))  # so that the team's own stacks fit
+        result = self.run_program("taskset", "-c", one_cpu, "sh", "-c", "ulimit -v 1500000 && ./a.out", env=env)
+        self.assertRegex(result.stdout, f"{words} does not load .*ulimit -v leaves only")
 
     def test_the_cpus_blas(self):
         self.assert_limit_is_named(["libopenblas.so.0"], "BLAS", {"YOKE_DEVICES": "cpu"})

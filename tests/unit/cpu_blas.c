@@ -59,11 +59,11 @@ TEST(a_long_call_is_cut_without_changing_its_result) {
     assert_true(cpu_blas_open(&library, "", NULL));
     for (blas_routine routine = 0; routine < BLAS_ROUTINES; routine++)
         for (int choice = 0; choice < 12; choice++) {
-            const char turned = blas_is_hermitian(routine) ? 'C' : 'T';
+            const char *const letters = blas_is_hermitian(routine) ? "NC" : "NT";
             blas_call call = {routine,
                               BLAS_DOUBLE_COMPLEX,
-                              {choice & 1 ? turned : 'N', choice & 2 ? turned : 'N'},
-                              choice & 2 ? 'L' : 'R',
+                              {letters[choice % 2], letters[choice / 2 % 2]},
+                              "LR"[choice / 2 % 2],
                               'U',
                               'U',
                               {3, 3, 3},
