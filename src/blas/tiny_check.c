@@ -107,7 +107,7 @@ static void survey_operand(tiny_members *t, survey *v, int operand, size_t i, si
 /* Returns the terms of all the members, tiny or not. */
 static double survey_members(tiny_members *t, survey *v) {
     double terms = 0;
-    member_shape s;
+    member_shape s = {0};
     for (size_t first = 0, end; first < (size_t)t->given->count; first = end) {
         end = read_run(&s, t, first);
         t->leading_run = first == 0 ? end : t->leading_run;
@@ -204,7 +204,7 @@ static bool are_apart(const tiny_members *t, const batch *others) {
 static bool any_is_held(const tiny_members *t) {
     if (promise_check_change(t->hulls[BLAS_C], "", NULL))
         return false;
-    member_shape s;
+    member_shape s = {0};
     for (size_t i = 0; i < (size_t)t->given->count;)
         for (const size_t end = read_run(&s, t, i); i < end; i++) {
             s.ranges[BLAS_C].start = tiny_address(t->given->data[BLAS_C], i);
