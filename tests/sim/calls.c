@@ -168,6 +168,10 @@ CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
         *deferred = failing.result;
     else if (traits & IN_CONTEXT)
         *deferred = context_current()->fault;
+    if (*deferred == CUDA_ERROR_LAUNCH_FAILED && context_current() && context_current()->alive) {
+        context_fault(context_current(), *deferred);
+        queue_abandon_faulted();
+    }
     return traits & RELEASES ? CUDA_SUCCESS : *deferred;
 }
 

@@ -150,6 +150,7 @@ CUresult queue_finish(CUcontext context, const vector_clock *point);
 
 /* Its queued work is lost. */
 void queue_abandon(CUcontext context);
+void queue_abandon_faulted(void);
 void queue_end_context(CUcontext context);
 
 /* ---- streams.c ---- */

@@ -128,9 +128,7 @@ static bool execute_one(void) {
     chosen->execute(chosen);
     chosen->stream->executed++;
     events_stamp();
-    for (CUcontext c = sim.contexts; c < sim.contexts + sim.gpu_count; c++)
-        if (c->fault != CUDA_SUCCESS)
-            queue_abandon(c);
+    queue_abandon_faulted();
     return true;
 }
 
@@ -163,6 +161,12 @@ void queue_abandon(CUcontext context) {
             drop(link);
         else
             link = &(*link)->next;
+}
+
+void queue_abandon_faulted(void) {
+    for (CUcontext c = sim.contexts; c < sim.contexts + sim.gpu_count; c++)
+        if (c->fault != CUDA_SUCCESS)
+            queue_abandon(c);
 }
 
 void queue_end_context(CUcontext context) {

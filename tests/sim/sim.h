@@ -72,7 +72,8 @@ CUresult sim_launch(CUstream stream, void (*kernel)(void *arguments), const void
 const char *sim_function_name(size_t index);
 
 /* Makes the nth call from now of a function fail, once; 1 is the next. A call that releases something still does so.
- * cuBLAS gives the status of its own that is nearest to the result. */
+ * cuBLAS gives the status of its own that is nearest to the result. CUDA_ERROR_LAUNCH_FAILED also ruins the current
+ * context, as a kernel's fault does. */
 void sim_fail(const char *function, size_t nth, CUresult result);
 
 /* Disarms that, and returns whether it happened. */
