@@ -107,12 +107,25 @@ static void trace_leg(const pump *p, segment *s) {
               name_of(s), s->began, s->ended, block_bytes(&s->leg));
 }
 
+/* A port's segments are filled in order, and a drain by threads cannot fail. So this is where a sequence's bytes are
+ * known to arrive, or not to. */
+static void count_in_sequence(const segment *s) {
+    transfer *const t = s->transfer;
+    transfer_sequence *const sequence = t->request.sequence;
+    if (sequence->is_broken)
+        failure_set(&t->failure, YOKE_E_CANCELLED, 0, "an earlier copy failed; see its message");
+    sequence->is_broken = has_failed(t);
+    sequence->delivered += sequence->is_broken ? 0 : block_bytes(&s->slice);
+}
+
 static void advance_segments(pump *p, struct segment_queue *for_threads) {
     for (segment *s = TAILQ_FIRST(&p->live), *next; s; s = next) {
         next = TAILQ_NEXT(s, link);
         if (!leg_is_over(p, s))
             continue;
         trace_leg(p, s);
+        if (s->transfer->request.sequence && !s->draining)
+            count_in_sequence(s);
         if (s->draining || has_failed(s->transfer)) {
             end_segment(p, s);
         } else {
@@ -167,11 +180,21 @@ static copy_block up_to_huge_page(const copy_block *area) {
     return block_slice(area, 0, area->rows == 1 ? room : size_divide_up(room, area->to_pitch) * area->width);
 }
 
-/* Whether the next segment's target is host memory that has yet to be given pages. */
+/* Whether the next segment's target is host memory that has yet to be given pages. A sequence is not cut at pages,
+ * which may end within an element. */
 static void look_ahead(transfer *t) {
     const copy_block *const whole = &t->request.block;
     const size_t last = size_min(t->bytes_begun + HUGE_PAGE, block_bytes(whole)) - 1;
-    t->faults = !t->target && last >= t->bytes_begun && host_is_untouched(block_slice(whole, last, 1).to);
+    t->faults = !t->target && !t->request.sequence && last >= t->bytes_begun &&
+                host_is_untouched(block_slice(whole, last, 1).to);
+}
+
+/* The slice that lies as far from the end of a block as another does from its start. */
+static copy_block mirror(const copy_block *whole, size_t offset, copy_block slice) {
+    const copy_block start = block_slice(whole, block_bytes(whole) - offset - block_bytes(&slice), 1);
+    slice.to = start.to;
+    slice.from = start.from;
+    return slice;
 }
 
 static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_threads) {
@@ -189,7 +212,7 @@ static bool begin_segment(pump *p, transfer *t, struct segment_queue *for_thread
 
     segment *const s = &p->segments[way][slot.first];
     s->transfer = t;
-    s->slice = slice;
+    s->slice = t->request.sequence && t->request.sequence->backwards ? mirror(whole, t->bytes_begun, slice) : slice;
     s->slot = slot;
     s->memory = p->memory[way] + slot.first * r->unit_bytes;
     s->draining = false;

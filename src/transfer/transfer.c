@@ -26,6 +26,8 @@ static transfer_route route_between_devices(yoke_team *team, const transfer_requ
 static transfer_route choose_route(yoke_team *team, const transfer_request *r) {
     if (r->to.device && r->from.device)
         return route_between_devices(team, r);
+    if (r->sequence)
+        return ROUTE_STAGED;
     const memory_kind host = r->to.device ? r->from.kind : r->to.kind;
     if (host == MEMORY_PINNED && (r->block.rows == 1 || r->block.width >= THINNEST_DIRECT_ROW))
         return ROUTE_DIRECT;
@@ -66,7 +68,7 @@ static bool plan(transfer *t, yoke_team *team, const transfer_request *given, tr
 
 /* Pinned memory is packed only for speed, so it goes directly when there is no buffer to be had. */
 static bool can_go_directly(const transfer *t) {
-    return t->request.to.kind == MEMORY_PINNED || t->request.from.kind == MEMORY_PINNED;
+    return !t->request.sequence && (t->request.to.kind == MEMORY_PINNED || t->request.from.kind == MEMORY_PINNED);
 }
 
 static bool prepare_buffers(const transfer *t, bool needs_ring, failure *why) {

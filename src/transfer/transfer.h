@@ -10,6 +10,14 @@
 
 #include "team/location.h"
 
+/* Transfers from one device to the host, whose bytes arrive in the order that they were started, and stop at the first
+ * failure. They are all staged, since nobody knows how far a copy engine got. Read it once they have all ended. */
+typedef struct transfer_sequence {
+    bool backwards;   /* each block arrives from its last byte to its first */
+    bool is_broken;   /* by a failure */
+    size_t delivered; /* bytes. It ends with a row, or a multiple of 16 bytes into one. */
+} transfer_sequence;
+
 typedef struct transfer_request {
     copy_block block;
     location to, from;
@@ -17,7 +25,8 @@ typedef struct transfer_request {
     backend_event *after;
     /* A device at one end, whose own stream may carry a small copy: too little to overlap, and cheaper to order. */
     device *small_on;
-    bool tests_link; /* it takes the peer link, proved or not */
+    bool tests_link;             /* it takes the peer link, proved or not */
+    transfer_sequence *sequence; /* that it is the next of, or NULL */
 } transfer_request;
 
 /* The device that queues a request with a GPU at one end or both. Any GPU can reach managed memory, so the end with
