@@ -24,6 +24,10 @@ def public_structs() -> set[str]:
     return {name for header in headers for name in re.findall(r"struct (\w+) \{", header.read_text())}
 
 
+def is_private(function: Element) -> bool:
+    return function.attrib["name"].endswith("_")
+
+
 def gather(corpus: Element, functions: list[Element]) -> None:
     """Leaves one unit, of the functions and the types that they reach, so that moving code changes nothing."""
     types = {node.attrib["id"]: node for node in corpus.iterfind("abi-instr/*[@id]")}
@@ -49,8 +53,11 @@ def describe(library: Path) -> Element:
         sys.exit(f"abidw cannot read {library}")
     corpus = ElementTree.fromstring(dump.stdout)
 
+    for symbols in corpus.iterfind("elf-function-symbols"):
+        symbols[:] = [node for node in symbols if not is_private(node)]
+
     # Without types, abidiff would compare the names alone, and pass.
-    functions = corpus.findall("abi-instr/function-decl[@elf-symbol-id]")
+    functions = [node for node in corpus.iterfind("abi-instr/function-decl[@elf-symbol-id]") if not is_private(node)]
     exported = {node.attrib["name"] for node in corpus.iterfind("elf-function-symbols/*")}
     untyped = exported - {node.attrib["name"] for node in functions}
     if untyped:
