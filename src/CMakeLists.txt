@@ -13,7 +13,7 @@ add_library(yoke_objects OBJECT
   transfer/ring.c transfer/transfer.c
   array/array.c array/catalogue.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
-  blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
+  blas/plan/block.c blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c blas/recovery.c
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c
   blas/partners.c blas/problem.c blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c
   blas/spread.c blas/vectors.c blas/workshop.c

@@ -44,6 +44,10 @@ static bool is_within_the_host(const step *s) {
     return s->kind == STEP_PACK || s->kind == STEP_UNPACK;
 }
 
+static bool is_recorded(const queue *q, const step *s) {
+    return q->checkpoint && s->kind == STEP_STORE && s->home == q->checkpoint->home;
+}
+
 /* ---- starting and ending steps ---- */
 
 static void start_computing(queue *q, entry *e) {
@@ -72,6 +76,19 @@ static void copy_within_the_host(const step *s) {
     }
 }
 
+static void start_transfer(queue *q, entry *e) {
+    const step *const s = &e->step;
+    const location here = location_on(q->engine->device);
+    const transfer_request request = {s->block, s->kind == STEP_STORE ? *s->home : here,
+                                      s->kind == STEP_STORE ? here : *s->home,
+                                      .sequence = is_recorded(q, s) ? &q->checkpoint->stores : NULL};
+    transfer_start(&e->ticket, q->engine->team, &request, &q->why);
+    struct channel *const c = &q->channels[e->channel];
+    c->copies++;
+    c->bytes += block_bytes(&s->block);
+    c->bounced += e->ticket.route == ROUTE_BOUNCED;
+}
+
 static void start(queue *q, entry *e) {
     const step *const s = &e->step;
     q->wrote |= s->kind == STEP_STORE;
@@ -80,15 +97,10 @@ static void start(queue *q, entry *e) {
         start_computing(q, e);
     } else if (is_within_the_host(s)) {
         copy_within_the_host(s);
+        if (q->checkpoint)
+            q->checkpoint->unpacks++;
     } else if (is_transfer(s)) {
-        const location here = location_on(q->engine->device);
-        const transfer_request request = {s->block, s->kind == STEP_STORE ? *s->home : here,
-                                          s->kind == STEP_STORE ? here : *s->home};
-        transfer_start(&e->ticket, q->engine->team, &request, &q->why);
-        struct channel *const c = &q->channels[e->channel];
-        c->copies++;
-        c->bytes += block_bytes(&s->block);
-        c->bounced += e->ticket.route == ROUTE_BOUNCED;
+        start_transfer(q, e);
     }
 }
 

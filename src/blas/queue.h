@@ -4,6 +4,7 @@
 #ifndef YOKE_BLAS_QUEUE_H
 #define YOKE_BLAS_QUEUE_H
 
+#include "blas/recovery.h"
 #include "blas/workshop.h"
 
 /* Steps start and end in order within a channel. There is one for each kind of copy, and one for each stream. */
@@ -14,7 +15,8 @@ typedef struct queue {
     engine *engine;
     failure_race *failures; /* of all the devices */
     failure why;
-    bool wrote; /* a store has started */
+    bool wrote;             /* a store has started */
+    checkpoint *checkpoint; /* where to record what reaches C, or NULL; set it before the first step */
 
     size_t oldest, next; /* the numbers of the steps in the window */
     struct channel {

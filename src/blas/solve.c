@@ -64,10 +64,12 @@ static bool solve_on_team(workshop *w, const void *work, failure *why) {
     return done;
 }
 
-bool solve(workshop *w, const problem *p, failure *why) {
-    if (!problem_reads_inputs(p))
-        return scaling_prepare(w->attachment.team, p, why) && solve_by_scaling(w->attachment.team, p, why);
-    offer o = {p->call.routine, p->call.type, .cpu_can = true, {solve_on_cpu, solve_on_team}, p};
-    offer_add(&o, w->attachment.team, p);
+bool solve(workshop *w, const problem *given, failure *why) {
+    problem p = *given;
+    p.homes[BLAS_C] = recovery_home(given);
+    if (!problem_reads_inputs(&p))
+        return scaling_prepare(w->attachment.team, &p, why) && solve_by_scaling(w->attachment.team, &p, why);
+    offer o = {p.call.routine, p.call.type, .cpu_can = true, {solve_on_cpu, solve_on_team}, &p};
+    offer_add(&o, w->attachment.team, &p);
     return offer_take(w, &o, why);
 }

@@ -27,7 +27,7 @@ bool scaling_prepare(yoke_team *team, const problem *p, failure *why);
 bool solve_by_scaling(yoke_team *team, const problem *p, failure *why);
 
 /* Any problem, a gemv's vectors having been packed. */
-bool solve(workshop *w, const problem *p, failure *why);
+bool solve(workshop *w, const problem *given, failure *why);
 
 /* A gemv, whatever its increments. */
 bool solve_with_vectors(workshop *w, const problem *p, failure *why);

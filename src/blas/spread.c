@@ -16,13 +16,14 @@
 typedef struct share {
     hand *hand;
     plan_task task;
-    void (*plan)(const plan_task *task, step_sink *sink);
+    planner *plan;
     location homes[BLAS_OPERANDS];
     loan loans[2];
     size_t kept_bytes[2];
     size_t budget; /* what its loans leave of the hand's */
     trays trays;
     char *partial; /* where K is split, the sums of all parts but the first */
+    checkpoint checkpoint;
 } share;
 
 typedef struct spread {
@@ -36,6 +37,7 @@ typedef struct spread {
     share *shares;
     partner *partners[2]; /* for an input that several devices need: one for each, circle by circle */
     bool in_step;         /* all devices follow one schedule, as partners must */
+    fallback *fallback;   /* that finishes the call after a failure, or NULL */
 } spread;
 
 static bool can_grow(const plan_task *t) {
@@ -143,7 +145,8 @@ static bool begin_share(const spread *run, size_t index, failure *why) {
     s->plan = tile_plan;
     memcpy(s->homes, run->problem->homes, sizeof s->homes);
     *t = (plan_task){grid_part(&run->grid, &run->problem->call, index), s->homes,
-                     .rank = grid_coordinate(&run->grid, index, BLAS_M), .ranks = run->grid.parts[BLAS_M]};
+                     .rank = grid_coordinate(&run->grid, index, BLAS_M), .ranks = run->grid.parts[BLAS_M],
+                     .is_recoverable = run->fallback && grid_coordinate(&run->grid, index, BLAS_K) == 0};
     /* cuBLAS's trmm is several times slower in place, so a device keeps what it reads apart from what it writes. */
     if (t->call.routine == BLAS_TRMM) {
         t->call.matrix[BLAS_B] = t->call.matrix[BLAS_C];
@@ -259,7 +262,11 @@ static bool reserve(spread *run, failure *why) {
 }
 
 static void plan_share(void *work, size_t index, queue *q) {
-    const share *const s = &((const spread *)work)->shares[index];
+    share *const s = &((const spread *)work)->shares[index];
+    if (s->task.is_recoverable) {
+        s->checkpoint = recovery_begin(&s->task);
+        q->checkpoint = &s->checkpoint;
+    }
     s->plan(&s->task, &q->sink);
 }
 
@@ -271,6 +278,18 @@ static void add_partial(const spread *run, size_t index) {
         elements_add(matrix_at(part.matrix[BLAS_C], part.type, rows.first, column).data,
                      matrix_at(sums, part.type, rows.first, column).data, rows.count, part.type);
     }
+}
+
+/* The first parts along K come first, and apply beta. The sums of the others never reached C. */
+static void recover(const spread *run) {
+    for (size_t i = 0; i < run->count; i++) {
+        const share *const s = &run->shares[i];
+        if (s->partial)
+            recovery_add(run->fallback, grid_part(&run->grid, &run->problem->call, i));
+        else
+            recovery_resume(run->fallback, &s->task, s->plan, &s->checkpoint);
+    }
+    run->fallback->has_finished = true;
 }
 
 static void end_share(share *s, bool succeeded) {
@@ -315,10 +334,13 @@ bool spread_rehearse(crew *c, const problem *p, bool uses_holds, failure *why) {
 
 bool spread_run(crew *c, const problem *p, bool uses_holds, failure *why) {
     spread run = spread_of(c, p, uses_holds);
+    run.fallback = team_has_gpus(run.team) ? recovery_fallback(p) : NULL;
     const bool done = reserve(&run, why) && crew_run(c, run.count, plan_share, &run, why);
     for (size_t i = 0; done && i < run.count; i++)
         if (run.shares[i].partial)
             add_partial(&run, i);
+    if (!done && run.fallback && c->wrote)
+        recover(&run);
     release(&run, done);
     return done;
 }

@@ -40,6 +40,17 @@ static inline bool call_reads_c(const blas_call *call) {
     return (call_is_triangular(call) && !call_has_b(call)) || !scalar_is(call->beta, 0);
 }
 
+/* Whether each row of a triangular routine's result, or each column if A is on the right, takes terms from later ones.
+ */
+static inline bool call_draws_on_later(const blas_call *call) {
+    return ((call->side == 'R') == (call->trans[BLAS_A] != 'N')) == (call->uplo == 'U');
+}
+
+/* The transpose that gives one half of a symmetric or Hermitian matrix from the other. */
+static inline char call_mirror_letter(const blas_call *call) {
+    return blas_is_hermitian(call->routine) ? 'C' : 'T';
+}
+
 static inline extent extent_oriented(size_t rows, size_t columns, char trans) {
     return trans == 'N' ? (extent){rows, columns} : (extent){columns, rows};
 }

@@ -26,7 +26,11 @@ typedef struct plan_task {
     /* A rank update is not cut beforehand: each device takes every so many tiles. */
     size_t rank, ranks;
     trays *trays;
+
+    bool is_recoverable; /* whatever is not yet stored can be computed from what is at home, at any point */
 } plan_task;
+
+typedef void planner(const plan_task *task, step_sink *sink);
 
 bool task_keeps_whole(const plan_task *task, int operand);
 

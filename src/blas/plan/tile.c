@@ -67,17 +67,13 @@ static void multiply(shelf *s, blas_call call, tile a, char trans_a, tile b, cha
     step_compute(s->sink, &call);
 }
 
-static char mirror_letter(const blas_call *call) {
-    return blas_is_hermitian(call->routine) ? 'C' : 'T';
-}
-
 /* ---- syrk, herk, syr2k and her2k ---- */
 
 static void update_tile(shelf *s, tiling t, tile c) {
     const blas_call *const whole = &s->task->call;
     const bool turn = whole->trans[BLAS_A] != 'N', on_diagonal = c.rows.first == c.columns.first;
     const int second = call_has_b(whole) ? BLAS_B : BLAS_A;
-    const char left = whole->trans[BLAS_A], right = (char)(turn ? 'N' : mirror_letter(whole));
+    const char left = whole->trans[BLAS_A], right = (char)(turn ? 'N' : call_mirror_letter(whole));
     /* BLAS ignores the imaginary parts of a Hermitian diagonal, and sets them to 0. cuBLAS's her2k does not. */
     const bool made_real = on_diagonal && whole->routine == BLAS_HER2K;
     if (made_real && call_reads_c(whole))
@@ -149,7 +145,7 @@ static void symmetric_tile(shelf *s, tiling t, span to, span free) {
         } else if (is_stored(s, a)) {
             add_term(s, &call, a, 'N', b);
         } else {
-            add_term(s, &call, turned(BLAS_A, a.rows, a.columns, true), mirror_letter(&call), b);
+            add_term(s, &call, turned(BLAS_A, a.rows, a.columns, true), call_mirror_letter(&call), b);
         }
     }
     shelf_store(s, c, 0);
@@ -157,7 +153,7 @@ static void symmetric_tile(shelf *s, tiling t, span to, span free) {
 
 /* A triangular matrix's rows of tiles, from the one with a single term to the one with all. */
 static span nth_row(const shelf *s, tiling t, size_t n) {
-    const bool draws_on_later = is_stored(s, coefficient(s, (span){0, 1}, (span){1, 1}));
+    const bool draws_on_later = call_draws_on_later(&s->task->call);
     return span_within((draws_on_later ? size_divide_up(t.order, t.side) - 1 - n : n) * t.side, t.side, t.order);
 }
 
@@ -197,14 +193,18 @@ static span nth_panel(tiling t, size_t n) {
 }
 
 /* One whole panel needs all of A, and has too little work to hide it. So as many panels as fit on the shelf with A grow
- * together from a corner. Returns their number. */
+ * together from a corner. Returns their number.
+ *
+ * A recoverable trmm starts from the other corner, so that no tile of B is replaced while a later one still needs it.
+ */
 static size_t grow_triangular(shelf *s, tiling t, size_t rows, size_t all_panels) {
     const size_t panels = size_min(all_panels, size_subtract(s->slot_count, rows * (rows + 1) / 2) / (2 * rows));
+    const bool backwards = s->task->call.routine == BLAS_TRMM && s->task->is_recoverable;
     for (size_t arm = 0; panels > 0 && arm < size_max(rows, panels) && !s->sink->stopped; arm++) {
         for (size_t panel = 0; arm < rows && panel < size_min(arm, panels); panel++)
-            triangular_tile(s, t, arm, nth_panel(t, panel));
+            triangular_tile(s, t, backwards ? rows - 1 - arm : arm, nth_panel(t, panel));
         for (size_t row = 0; arm < panels && row < size_min(arm + 1, rows); row++)
-            triangular_tile(s, t, row, nth_panel(t, arm));
+            triangular_tile(s, t, backwards ? rows - 1 - row : row, nth_panel(t, arm));
     }
     return panels;
 }
