@@ -54,7 +54,8 @@ EOF
 refuse . "$include\"backend/cuda/(context|cublas|driver|peer)\.h" '^backend/cuda/' \
     "that header is private to the CUDA back end; use its table"
 refuse . "${include}[\"<](cuda|cublas|cub/|thrust/|nvml|nvtx)|\"libcu(da|blas)|\"cu(da|blas)?[A-Z]" \
-    '^(backend/cuda/|cli/bench/|cli/nvidia\.c:)' "only backend/cuda, cli/nvidia.c and the benchmarks may call CUDA"
+    '^(backend/cuda/|cli/bench/|cli/nvidia\.c:|preload/cuda\.c:)' \
+    "only backend/cuda, cli/nvidia.c, preload/cuda.c and the benchmarks may call CUDA"
 
 planners='array/split\.|blas/plan/|map/(plan|operand)\.|sort/(plan|cut|shape)\.'
 definitions='base/|backend/(backend|blas|cuda/cub/module)\.h|team/whereabouts\.h|map/accumulator\.h'
