@@ -5,7 +5,7 @@ import shutil
 import sys
 import unittest
 
-from drop_in import ROUTINES
+from drop_in import HOOKS, ROUTINES
 from support import BUILD, SOURCE, YOKE, ProductTest
 
 LIBRARY = BUILD / "lib/libyoke.so"
@@ -77,7 +77,7 @@ class Headers(ProductTest):
 class Exports(ProductTest):
     def exports(self, library):
         names = self.run_program("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.split()
-        return {name for name in names if not re.fullmatch(r"YOKE_[\d.]+", name)}
+        return {name for name in names if not re.fullmatch(r"YOKE_([\d.]+|PRIVATE)|\w+_@@YOKE_PRIVATE", name)}
 
     def test_the_library_has_the_headers_functions_each_with_a_version(self):
         self.assertEqual({re.sub(r"@@YOKE_[\d.]+$", "@", name) for name in self.exports(LIBRARY)},
@@ -86,7 +86,7 @@ class Exports(ProductTest):
     def test_the_drop_in_has_the_routines_and_no_versions_which_would_stop_it_interposing(self):
         spellings = "{}_", "{}_64_", "cblas_{}", "cblas_{}64_"
         wanted = {wheel + form.format(name) for name in ROUTINES for form in spellings for wheel in ("", "scipy_")}
-        self.assertEqual(self.exports(BUILD / "lib/libyoke_blas.so"), wanted | {"dlclose"})
+        self.assertEqual(self.exports(BUILD / "lib/libyoke_blas.so"), wanted | HOOKS)
 
     def test_a_module_has_only_its_table(self):
         for module in BUILD.glob("lib/yoke/*.so"):
