@@ -36,6 +36,27 @@ for _ in range(rounds):
     del c
 """
 
+# Calls that read their output, in turn through the library, which keeps no record of what is done, and the drop-in.
+READING_CALLS = """
+import sys, time, numpy
+from ctypes import CDLL, byref, c_double, c_int64, c_void_p
+library, drop_in, side, team = CDLL(sys.argv[1]), CDLL(None), int(sys.argv[2]), c_void_p()
+assert library.yoke_open(byref(team), None) == 0, "no team opens"
+a, c = numpy.ones((side, side)), numpy.ones((side, side))
+n, one, x, y = c_int64(side), c_double(1), c_void_p(a.ctypes.data), c_void_p(c.ctypes.data)
+words, last = {"dgemm": ((111, 111, n, n, n, one, x, n, x, n, one, y, n), side + 1),
+               "dsyrk": ((122, 111, n, n, one, x, n, one, y, n), side + 1),
+               "dtrmm": ((141, 122, 111, 131, n, n, one, x, n, y, n), side),
+               "dtrsm": ((141, 122, 111, 131, n, n, one, x, n, y, n), side == 1)}[sys.argv[3]]
+for _ in range(8):
+    for routine, *first in (library["yoke_" + sys.argv[3]], team), (drop_in[f"cblas_{sys.argv[3]}64_"],):
+        c.fill(1)
+        start = time.perf_counter()
+        routine(*first, 102, *words)
+        print(time.perf_counter() - start)
+        assert c[-1, -1] == last, "the result is wrong"
+"""
+
 SMALL_CALLS = """
 import numpy
 a = numpy.ones((64, 64))
@@ -123,6 +144,15 @@ def measure_fortran(options: argparse.Namespace) -> None:
     show("  times NVBLAS at its best", f"{min(times) / ours:.1f}", "be at least 4", min(times) / ours >= 4)
 
 
+def measure_recovery(options: argparse.Namespace) -> None:
+    library = options.yoke.resolve().parents[1] / "lib" / "libyoke.so"
+    for name in "dgemm", "dsyrk", "dtrmm", "dtrsm":
+        times = numbers_from(run([options.yoke, "blas", sys.executable, "-c", READING_CALLS, library, options.side,
+                                  name], {"YOKE_BLAS_MIN_FLOPS": "0"}))
+        plain, ours = (statistics.median(times[first::2]) * 1e3 for first in (2, 3))
+        show(f"{name} in place: the library, the drop-in", f"{plain:.1f} ms, {ours:.1f} ms")
+
+
 def measure_passing(options: argparse.Namespace) -> None:
     program = fortran_program(options, "calls")
     pairs = [numbers_from(run([program])) + numbers_from(run([options.yoke, "blas", program])) for _ in range(5)]
@@ -163,8 +193,8 @@ def build_programs(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    steps = {"numpy": measure_numpy, "fortran": measure_fortran, "passing": measure_passing, "start": measure_start,
-             "build": build_programs}
+    steps = {"numpy": measure_numpy, "fortran": measure_fortran, "recovery": measure_recovery,
+             "passing": measure_passing, "start": measure_start, "build": build_programs}
     build = HERE.parents[1] / "build"
     toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
     parser = argparse.ArgumentParser(description=__doc__)

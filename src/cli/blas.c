@@ -1,5 +1,6 @@
 /* yoke blas: preloads the drop-in BLAS, and becomes the program. */
 #include "base/arithmetic.h"
+#include "base/asan.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/options.h"
@@ -55,6 +56,11 @@ static bool preload_drop_in(void) {
     return insert_entry("LD_LIBRARY_PATH", path, 0) && preload(DROP_IN);
 }
 
+/* The user's own options come later, and so prevail. */
+static bool allow_asan(void) {
+    return insert_entry("ASAN_OPTIONS", ASAN_DROP_IN_OPTIONS, 0);
+}
+
 static bool ask_for_report(const char *program) {
     if (program_is_static(program))
         console_fail("nothing will be caught in %s, since it is linked statically; link it with a shared BLAS",
@@ -81,7 +87,7 @@ exit_status blas_main(arguments given) {
         return status;
     if (given.count == 0)
         return options_refuse(&u, "a program is needed, as in `yoke blas -- python train.py`");
-    if (!preload_drop_in() || !calm_openblas() || (report && !ask_for_report(given.words[0])))
+    if (!preload_drop_in() || !calm_openblas() || !allow_asan() || (report && !ask_for_report(given.words[0])))
         return EXIT_FAILED;
     return program_become(given.words);
 }

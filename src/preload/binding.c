@@ -13,13 +13,16 @@ enum { PAGE_BYTES = 4096 };
 /* Newest first. A binding is never freed, since another thread may be reading it. */
 static const binding *_Atomic lists[ROUTINE_COUNT][SPELLING_COUNT];
 
+/* How often dlclose has unloaded something. */
+static _Atomic uint64_t generation;
+
 /* Kept out of line for the sake of its large frame. */
 __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s, const void *caller) {
     tally_start();
     binding *const made = malloc(sizeof *made);
     if (!made)
         message_abort("the host is out of memory");
-    const uint64_t loads = object_count().loads;
+    const uint64_t loads = object_count().loads, now = generation;
     object owner;
     const bool is_owned = object_at_address(&owner, caller);
     const definition found = lookup_routine(&routine_table[r], &routine_spellings[s], is_owned ? &owner : NULL);
@@ -27,21 +30,32 @@ __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s
         is_owned ? owner.memory : (address_range){(uintptr_t)caller / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES};
     *made = (binding){.callers = callers,
                       .target = object_as_function(found.address),
-                      .library = found.library,
+                      .gemm = object_as_function(found.gemm),
+                      .interface = routine_spellings[s].interface,
                       .width = found.width,
-                      .is_from_here = range_contains(callers, routine_table),
+                      .is_plain_64 = found.width == WIDTH_64 && !spelling_is_64(&routine_spellings[s]),
                       .loads = found.is_guess ? loads : 0,
+                      .generation = now,
                       .next = lists[r][s]};
     while (!atomic_compare_exchange_weak(&lists[r][s], &made->next, made))
         continue;
     return made;
 }
 
+static bool is_current(const binding *b) {
+    return b->generation == generation && (b->loads == 0 || b->loads == object_count().loads);
+}
+
 const binding *binding_find(routine_id r, spelling_id s, const void *caller) {
     const binding *known = lists[r][s];
     while (known && !range_contains(known->callers, caller))
         known = known->next;
-    return known && (known->loads == 0 || known->loads == object_count().loads) ? known : bind(r, s, caller);
+    return known && is_current(known) ? known : bind(r, s, caller);
+}
+
+/* The drop-in links none of the names, so for it the lookup considers every library that does. */
+void binding_require_one_width(routine_id r, spelling_id s) {
+    (void)binding_find(r, s, routine_table);
 }
 
 /* An unloaded BLAS must not be called, and the next library at an unloaded caller's address may have another. Keeping
@@ -50,8 +64,6 @@ YOKE_API int dlclose(void *handle) {
     const uint64_t unloads = object_count().unloads;
     const int result = object_close(handle);
     if (object_count().unloads != unloads)
-        for (size_t r = 0; r < ROUTINE_COUNT; r++)
-            for (size_t s = 0; s < SPELLING_COUNT; s++)
-                lists[r][s] = NULL;
+        generation++;
     return result;
 }

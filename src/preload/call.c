@@ -48,6 +48,15 @@ double call_bound_flops(const raw_call *raw, integer_width width) {
     return 8 * first * second * third;
 }
 
+bool call_fits_both_widths(const raw_call *raw) {
+    const routine *const r = &routine_table[raw->routine];
+    for (size_t i = 0; i < r->parameter_count; i++)
+        if (r->parameters[i].kind == KIND_SIZE &&
+            read_size(raw->arguments[i], WIDTH_32) != read_size(raw->arguments[i], WIDTH_64))
+            return false;
+    return true;
+}
+
 static extent extent_of(int64_t rows, int64_t columns, int32_t trans) {
     return trans == YOKE_NO_TRANS ? (extent){rows, columns} : (extent){columns, rows};
 }

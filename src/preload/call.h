@@ -25,6 +25,9 @@ typedef struct call {
 /* At least the call's flops, from its sizes alone. It is quick enough for the smallest call. */
 double call_bound_flops(const raw_call *raw, integer_width width);
 
+/* Whether its sizes read the same in either width. It reads 64 bits of each. */
+bool call_fits_both_widths(const raw_call *raw);
+
 /* Returns whether the reference BLAS would accept the call. The rest are for one that it would. */
 bool call_read(call *c, const raw_call *raw, integer_width width);
 

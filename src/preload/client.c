@@ -19,9 +19,21 @@ static any_function *find(void *library, const char *stem) {
     return object_as_function(dlsym(library, name));
 }
 
-/* Returns yoke_open, or NULL. The run path leads to the library beside this one. */
-static any_function *load(client *to) {
+/* The run path leads to the library beside this one, except under a sanitizer, which calls dlopen in its place. */
+static void *open_library(void) {
     void *const library = dlopen(YOKE_SONAME, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        return library;
+    object self;
+    object_of_self(&self);
+    const size_t folder = (size_t)(object_file_name(&self) - self.path);
+    (void)snprintf(self.path + folder, sizeof self.path - folder, "%s", YOKE_SONAME);
+    return dlopen(self.path, RTLD_NOW | RTLD_LOCAL);
+}
+
+/* Returns yoke_open, or NULL. */
+static any_function *load(client *to) {
+    void *const library = open_library();
     if (!library)
         return NULL;
     for (size_t i = 0; i < ROUTINE_COUNT; i++)
@@ -29,7 +41,8 @@ static any_function *load(client *to) {
             return NULL;
     to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error");
     to->last_wrote = (__typeof__(yoke_last_wrote) *)find(library, "last_wrote");
-    return to->last_error && to->last_wrote ? find(library, "open") : NULL;
+    to->set_fallback = (__typeof__(yoke_set_fallback_) *)find(library, "set_fallback_");
+    return to->last_error && to->last_wrote && to->set_fallback ? find(library, "open") : NULL;
 }
 
 static void open_team(client *to, const char *devices) {
@@ -56,6 +69,9 @@ bool client_open(client *to, const char *devices, client_outcome *outcome) {
     return is_open;
 }
 
-bool client_run(client *to, const call *c, client_outcome *outcome) {
-    return record(to, c->routine->run(to->routines[c->routine - routine_table], to->team, c), outcome);
+bool client_run(client *to, const call *c, fallback *f, client_outcome *outcome) {
+    to->set_fallback(f);
+    const yoke_status status = c->routine->run(to->routines[c->routine - routine_table], to->team, c);
+    to->set_fallback(NULL);
+    return record(to, status, outcome);
 }

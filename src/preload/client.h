@@ -3,6 +3,7 @@
 #ifndef YOKE_PRELOAD_CLIENT_H
 #define YOKE_PRELOAD_CLIENT_H
 
+#include "base/fallback.h"
 #include "preload/call.h"
 
 #include <pthread.h>
@@ -21,14 +22,16 @@ typedef struct client {
     yoke_team *team;
     __typeof__(yoke_last_error) *last_error;
     __typeof__(yoke_last_wrote) *last_wrote;
+    __typeof__(yoke_set_fallback_) *set_fallback;
     any_function *routines[ROUTINE_COUNT];
 } client;
 
 #define CLIENT_INITIALIZER                                                                                             \
     { PTHREAD_MUTEX_INITIALIZER }
 
-/* Both return whether they succeeded. `devices` is as in yoke_options, and only the first opening uses it. */
+/* Both return whether they succeeded. `devices` is as in yoke_options, and only the first opening uses it. `f` may be
+ * NULL. */
 bool client_open(client *to, const char *devices, client_outcome *outcome);
-bool client_run(client *to, const call *c, client_outcome *outcome);
+bool client_run(client *to, const call *c, fallback *f, client_outcome *outcome);
 
 #endif

@@ -4,14 +4,9 @@
 #include "preload/offload.h"
 #include "preload/tally.h"
 
-/* The binding of the call that this thread has passed on. The model saves a function call on each access. */
-static _Thread_local const binding *passing __attribute__((tls_model("initial-exec")));
-
-/* A depth would be simpler, but R's and Octave's xerbla never return, and would leave it raised for good. So a call is
- * nested only if it also comes from the library that the outer one went to. */
-static bool is_nested(const binding *bound, const void *caller) {
-    return passing && (bound->is_from_here || range_contains(passing->library, caller));
-}
+/* Whether this thread may be within a call of the drop-in's. R's and Octave's xerbla never return, and leave it set, so
+ * only the stack can say for sure. The model saves a function call on each access. */
+static _Thread_local bool may_be_inside __attribute__((tls_model("initial-exec")));
 
 /* The caller found the name only because it is exported here, so there is nowhere to pass the call. */
 static void compute_orphan(const raw_call *raw, const call *valid) {
@@ -25,7 +20,7 @@ static bool try_team(const raw_call *raw, const binding *bound, passage *onward)
     call c;
     const bool is_valid = call_read(&c, raw, bound->width);
     onward->flops = is_valid ? call_flops(&c) : 0;
-    if (!is_valid || !offload_try(&c)) {
+    if (!is_valid || !offload_try(&c, bound)) {
         if (bound->target)
             return false;
         compute_orphan(raw, is_valid ? &c : NULL);
@@ -36,24 +31,32 @@ static bool try_team(const raw_call *raw, const binding *bound, passage *onward)
 }
 
 static bool deserves_reading(const raw_call *raw, const binding *bound) {
-    return bound->width != WIDTH_UNKNOWN &&
-           (tally_is_on || call_bound_flops(raw, bound->width) >= offload_least_flops());
+    return tally_is_on ||
+           (bound->width != WIDTH_UNKNOWN && call_bound_flops(raw, bound->width) >= offload_least_flops());
 }
 
+/* A call that a BLAS makes on behalf of another, through however many libraries, is neither counted nor offloaded. */
 bool dispatch_take(const raw_call *raw, const void *caller, passage *onward) {
     const binding *const bound = binding_find(raw->routine, raw->spelling, caller);
-    const bool nested = is_nested(bound, caller);
-    *onward = (passage){bound->target, nested ? passing : NULL, tally_is_on && !nested, raw->routine};
+    /* After a tail call through another library, the call may be that library's, and have narrower integers. */
+    if (bound->is_plain_64 && !call_fits_both_widths(raw))
+        binding_require_one_width(raw->routine, raw->spelling);
+    *onward = (passage){bound->target, may_be_inside, .routine = raw->routine};
+    may_be_inside = true;
+    if (bound->target && !deserves_reading(raw, bound))
+        return false;
+    const bool nested = onward->may_be_nested = onward->may_be_nested && object_self_led_to(caller);
+    onward->counted = tally_is_on && !nested;
     if (onward->counted)
         onward->start = tally_read_clock();
-    if ((!bound->target || (!nested && deserves_reading(raw, bound))) && try_team(raw, bound, onward))
-        return true;
-    passing = bound;
-    return false;
+    if ((nested && bound->target) || bound->width == WIDTH_UNKNOWN || !try_team(raw, bound, onward))
+        return false;
+    may_be_inside = nested;
+    return true;
 }
 
 void dispatch_finish(const passage *onward) {
-    passing = onward->outer;
+    may_be_inside = onward->may_be_nested;
     if (onward->counted)
         tally_add(onward->routine, TALLY_PASSED, onward->flops, onward->start);
 }

@@ -7,7 +7,7 @@
 /* A call on its way to the program's own BLAS. */
 typedef struct passage {
     any_function *target;
-    const binding *outer; /* of the call that this one is nested in, or NULL */
+    bool may_be_nested; /* in another call of the drop-in's */
     bool counted;
     routine_id routine;
     double flops, start;

@@ -8,18 +8,14 @@
 
 typedef struct query {
     const spelling *spelling;
-    char name[32];
+    char name[32], gemm_name[32];
     size_t own_rank;
     definition global; /* the next in the scope that all objects share */
 } query;
 
-static bool is_named_64(const spelling *s) {
-    return strstr(s->suffix, "64") != NULL;
-}
-
 /* Asks the library's isamax about a count that is 2 in 32 bits and negative in 64. Neither is an error. */
 static integer_width probe_width(const spelling *s, const object *library) {
-    if (is_named_64(s))
+    if (spelling_is_64(s))
         return WIDTH_64;
     char name[32];
     (void)snprintf(name, sizeof name, "%sisamax%s", s->prefix, s->suffix);
@@ -36,12 +32,19 @@ static integer_width probe_width(const spelling *s, const object *library) {
     return index == second ? WIDTH_32 : index == 0 ? WIDTH_64 : WIDTH_UNKNOWN;
 }
 
+/* A library may link the drop-in, and so have its names. */
+static void *find_gemm(const query *q, const object *library) {
+    void *const address = object_look_up(library, q->gemm_name);
+    object owner;
+    return object_at_address(&owner, address) && owner.rank > q->own_rank ? address : NULL;
+}
+
 /* Whatever comes before the drop-in, and has the name, is passing calls to it and must not get them back. */
 static definition describe(const query *q, void *address) {
     object library;
     if (!object_at_address(&library, address) || library.rank <= q->own_rank)
         return (definition){0};
-    return (definition){address, library.memory, library.rank, probe_width(q->spelling, &library)};
+    return (definition){address, library.rank, probe_width(q->spelling, &library), find_gemm(q, &library)};
 }
 
 static bool widths_differ(definition a, definition b) {
@@ -87,7 +90,7 @@ static definition guess(const query *q) {
     const bool is_bound = chosen.address != NULL;
     for (size_t rank = 0; !is_bound && object_at_rank(&o, rank); rank++)
         consider(q, &chosen, seen_from(q, &o));
-    chosen.is_guess = !is_named_64(q->spelling) && !strstr(q->name, "scipy_"); /* those have only one width */
+    chosen.is_guess = !spelling_is_64(q->spelling) && !strstr(q->name, "scipy_"); /* those have only one width */
     return chosen;
 }
 
@@ -100,10 +103,11 @@ static size_t rank_of_self(void) {
 definition lookup_routine(const routine *r, const spelling *s, const object *caller) {
     query q = {s, .own_rank = rank_of_self()};
     (void)snprintf(q.name, sizeof q.name, "%s%s%s", s->prefix, r->name, s->suffix);
+    (void)snprintf(q.gemm_name, sizeof q.gemm_name, "%s%cgemm%s", s->prefix, r->name[0], s->suffix);
     q.global = describe(&q, dlsym(RTLD_NEXT, q.name));
     definition found = caller && object_imports(caller, q.name) ? seen_from_or_before(&q, caller) : guess(&q);
     if (!found.address)
-        found.width = is_named_64(s) ? WIDTH_64 : WIDTH_32;
+        found.width = spelling_is_64(s) ? WIDTH_64 : WIDTH_32;
     (void)dlerror(); /* the program must not find these misses there */
     return found;
 }

@@ -7,9 +7,9 @@
 
 typedef struct definition {
     void *address; /* NULL if the process has none */
-    address_range library;
     size_t rank;
     integer_width width;
+    void *gemm;    /* of the same type, from the same BLAS; NULL if that has none */
     bool is_guess; /* so loading another library might change it */
 } definition;
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { MOST_FRAMES = 128 };
+enum { MOST_FRAMES = 128, MOST_BLAS_FRAMES = 16 };
 
 typedef struct search {
     const void *address; /* NULL to go by rank */
@@ -75,6 +75,11 @@ bool object_at_rank(object *found, size_t rank) {
     return iterate(visit, &(search){.rank = rank, .found = found});
 }
 
+const char *object_file_name(const object *o) {
+    const char *const slash = strrchr(o->path, '/');
+    return slash ? slash + 1 : o->path;
+}
+
 void object_of_self(object *found) {
     *found = (object){0};
     (void)object_at_address(found, routine_table);
@@ -88,6 +93,19 @@ bool object_linker_is_calling(void) {
     for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
         if (range_contains(linker.memory, frames[i]))
             return true;
+    return false;
+}
+
+bool object_self_led_to(const void *return_address) {
+    object self;
+    object_of_self(&self);
+    void *frames[MOST_BLAS_FRAMES];
+    bool is_inside = false;
+    for (int i = backtrace(frames, MOST_BLAS_FRAMES); i-- > 0;) {
+        is_inside |= range_contains(self.memory, frames[i]);
+        if (frames[i] == return_address)
+            return is_inside;
+    }
     return false;
 }
 

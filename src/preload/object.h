@@ -24,11 +24,17 @@ typedef struct object {
 bool object_at_address(object *found, const void *address);
 bool object_at_rank(object *found, size_t rank);
 
+/* The end of its path. */
+const char *object_file_name(const object *o);
+
 /* The drop-in itself. */
 void object_of_self(object *found);
 
 /* Whether this thread is in a library's constructor or destructor, and so may hold the dynamic linker's lock. */
 bool object_linker_is_calling(void);
+
+/* Whether the drop-in called the code that has that return address on this thread's stack, directly or not. */
+bool object_self_led_to(const void *return_address);
 
 /* Whether the dynamic linker binds that name for the object. */
 bool object_imports(const object *o, const char *name);

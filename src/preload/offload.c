@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "preload/client.h"
+#include "preload/cuda.h"
 #include "preload/message.h"
 #include "preload/object.h"
 #include "preload/tally.h"
@@ -72,8 +73,7 @@ static void warn_once(const char *cause) {
 }
 
 /* With no GPU, the program's own BLAS is better than a CPU team that nobody asked for, and that needs no warning. */
-static bool open_chosen(client_outcome *outcome) {
-    const text devices = text_of(getenv("YOKE_DEVICES"));
+static bool open_team(text devices, client_outcome *outcome) {
     const bool is_automatic = devices.length == 0 || text_is(devices, "auto");
     if (client_open(&chosen, is_automatic ? "gpu" : NULL, outcome))
         return true;
@@ -82,15 +82,82 @@ static bool open_chosen(client_outcome *outcome) {
     return false;
 }
 
-static bool run_chosen(const call *c, client_outcome *outcome) {
-    if (client_run(&chosen, c, outcome))
+/* Returns NULL, or why there is no team. The lock keeps a driver that one thread is loading from looking like the
+ * program's to another. */
+static const char *open_chosen(client_outcome *outcome) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool has_tried;
+    const text devices = text_of(getenv("YOKE_DEVICES"));
+    const char *cause = "the program has loaded CUDA, and is left to start it; set YOKE_DEVICES=gpu not to wait";
+    pthread_mutex_lock(&lock);
+    const bool may_start_cuda = !has_tried && !cuda_is_started();
+    if (!may_start_cuda || !cuda_is_in_program() || devices.length > 0) {
+        cause = open_team(devices, outcome) ? NULL : outcome->cause;
+        has_tried = !cause || outcome->status != YOKE_E_STATE;
+        if (may_start_cuda && cuda_is_started())
+            cuda_watch();
+    }
+    pthread_mutex_unlock(&lock);
+    return cause;
+}
+
+typedef struct program_fallback {
+    fallback base;
+    const routine *routine;
+    const binding *bound;
+} program_fallback;
+
+static void *insist(void *c) {
+    offload_insist(c);
+    return NULL;
+}
+
+/* A thread that is within a call of one team may not call another. */
+static void insist_on_another_thread(call *c) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, insist, c) != 0)
+        message_abort("the program has no BLAS of its own, and no thread can start to finish %s; raise ulimit -u",
+                      c->routine->name);
+    pthread_join(thread, NULL);
+}
+
+static void compute_part(const fallback *self, const fallback_call *part) {
+    const program_fallback *const f = (const program_fallback *)self;
+    call c = {part->is_gemm ? &routine_table[routine_gemm(f->routine)] : f->routine,
+              YOKE_COL_MAJOR,
+              part->side,
+              part->uplo,
+              part->trans_a,
+              part->trans_b,
+              part->diag,
+              part->m,
+              part->n,
+              part->k,
+              part->lda,
+              part->ldb,
+              part->ldc,
+              part->alpha,
+              part->beta,
+              part->a,
+              part->b,
+              part->c};
+    any_function *const target = part->is_gemm ? f->bound->gemm : f->bound->target;
+    if (target)
+        c.routine->pass(target, f->bound->interface, &c);
+    else
+        insist_on_another_thread(&c);
+}
+
+static bool run_chosen(const call *c, const binding *bound, client_outcome *outcome) {
+    program_fallback own = {{compute_part}, c->routine, bound};
+    if (client_run(&chosen, c, &own.base, outcome))
         return true;
-    if (outcome->wrote && call_reads_output(c))
-        message_abort("%s failed after it may have overwritten an operand, so it cannot be done again: %s",
+    if (outcome->wrote && call_reads_output(c) && !own.base.has_finished)
+        message_abort("%s failed after it may have overwritten an operand, in memory that only a GPU could write: %s",
                       c->routine->name, outcome->cause);
     if (outcome->status > YOKE_E_STATE || outcome->status == YOKE_E_UNSUPPORTED)
         warn_once(outcome->cause);
-    return false;
+    return own.base.has_finished;
 }
 
 /* Returns why this thread must not use a team now, or NULL. */
@@ -105,10 +172,11 @@ static const char *find_obstacle(void) {
     return NULL;
 }
 
-static bool compute(const call *c) {
-    const char *const obstacle = find_obstacle();
+static bool compute(const call *c, const binding *bound) {
     client_outcome outcome;
-    if (!obstacle && open_chosen(&outcome) && run_chosen(c, &outcome))
+    const char *obstacle = find_obstacle();
+    cuda_check_variable();
+    if (!obstacle && !(obstacle = open_chosen(&outcome)) && run_chosen(c, bound, &outcome))
         return true;
     tally_note_refusal(obstacle ? obstacle : outcome.cause);
     return false;
@@ -133,12 +201,12 @@ static void restore_state(thread_state *saved) {
     errno = saved->error;
 }
 
-bool offload_try(const call *c) {
+bool offload_try(const call *c, const binding *bound) {
     if (!is_worth_it(c))
         return false;
     thread_state saved;
     save_state(&saved);
-    const bool computed = compute(c);
+    const bool computed = compute(c, bound);
     restore_state(&saved);
     return computed;
 }
@@ -147,7 +215,7 @@ void offload_insist(const call *c) {
     thread_state saved;
     client_outcome outcome;
     save_state(&saved);
-    if (!client_open(&last_resort, "cpu", &outcome) || !client_run(&last_resort, c, &outcome))
+    if (!client_open(&last_resort, "cpu", &outcome) || !client_run(&last_resort, c, NULL, &outcome))
         message_abort("the program has no BLAS of its own, and %s cannot be computed: %s", c->routine->name,
                       outcome.cause);
     restore_state(&saved);

@@ -12,7 +12,17 @@
 #define FLOAT_FROM(field) (*(const float *)(field))
 #define DOUBLE_FROM(field) (*(const double *)(field))
 
+#define SIDE_ADDRESS(field) &"LR"[(field)-YOKE_LEFT]
+#define UPLO_ADDRESS(field) &"UL"[(field)-YOKE_UPPER]
+#define TRANS_ADDRESS(field) &"NTC"[(field)-YOKE_NO_TRANS]
+#define DIAG_ADDRESS(field) &"NU"[(field)-YOKE_NON_UNIT]
+#define SIZE_ADDRESS(field) &(field)
+#define POINTER_ADDRESS(field) (field)
+
 #define AS_ARGUMENT(kind, name) kind##_FROM(given->name)
+#define AS_ADDRESS(kind, name) kind##_ADDRESS(given->name)
+#define AS_TYPE(kind, name) __typeof__(AS_ARGUMENT(kind, name))
+#define AS_POINTER(kind, name) const void *
 #define AS_PARAMETER(kind, name)                                                                                       \
     { KIND_##kind, offsetof(call, name) }
 
@@ -20,11 +30,19 @@
     static const parameter name##_parameters[] = {shape##_LIST(AS_PARAMETER, alpha, beta)};                            \
     static yoke_status name##_run(any_function *in_yoke, yoke_team *team, const call *given) {                         \
         return ((__typeof__(yoke_##name) *)in_yoke)(team, given->layout, shape##_LIST(AS_ARGUMENT, alpha, beta));      \
+    }                                                                                                                  \
+    static void name##_pass(any_function *in_blas, routine_interface interface, const call *given) {                   \
+        if (interface == INTERFACE_CBLAS)                                                                              \
+            ((void (*)(int32_t, shape##_LIST(AS_TYPE, alpha, beta)))in_blas)(given->layout,                            \
+                                                                             shape##_LIST(AS_ARGUMENT, alpha, beta));  \
+        else                                                                                                           \
+            ((void (*)(shape##_LIST(AS_POINTER, , ), size_t, size_t, size_t, size_t))in_blas)(                         \
+                shape##_LIST(AS_ADDRESS, POINTER, POINTER), 1, 1, 1, 1);                                               \
     }
 ROUTINE_LIST(DEFINE_PARTS)
 
 #define ROUTINE_ROW(name, shape, alpha, beta)                                                                          \
-    {#name, SHAPE_##shape, KIND_##beta, name##_parameters, COUNT_OF(name##_parameters), name##_run},
+    {#name, SHAPE_##shape, KIND_##beta, name##_parameters, COUNT_OF(name##_parameters), name##_run, name##_pass},
 const routine routine_table[] = {ROUTINE_LIST(ROUTINE_ROW)};
 
 #define SPELLING_ROW(name, interface, prefix, suffix, ...) {#prefix, #suffix, INTERFACE_##interface},

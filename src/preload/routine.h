@@ -5,6 +5,7 @@
 #include "preload/lists.h"
 
 #include <stdbool.h>
+#include <string.h>
 #include <yoke/blas.h>
 
 #define ROUTINE_ID(name, ...) ROUTINE_##name,
@@ -43,6 +44,8 @@ typedef struct routine {
     const parameter *parameters;
     size_t parameter_count;
     yoke_status (*run)(any_function *in_yoke, yoke_team *team, const struct call *c);
+    /* Calls the routine of a BLAS, whose integers may have either width. */
+    void (*pass)(any_function *in_blas, routine_interface interface, const struct call *c);
 } routine;
 
 typedef struct spelling {
@@ -53,12 +56,22 @@ typedef struct spelling {
 extern const routine routine_table[ROUTINE_COUNT];
 extern const spelling routine_spellings[SPELLING_COUNT];
 
+static inline bool spelling_is_64(const spelling *s) {
+    return strstr(s->suffix, "64") != NULL;
+}
+
 static inline bool routine_is_complex(const routine *r) {
     return r->name[0] == 'c' || r->name[0] == 'z';
 }
 
 static inline bool routine_is_double(const routine *r) {
     return r->name[0] == 'd' || r->name[0] == 'z';
+}
+
+/* The gemm of the same type. */
+static inline routine_id routine_gemm(const routine *r) {
+    return routine_is_complex(r) ? (routine_is_double(r) ? ROUTINE_zgemm : ROUTINE_cgemm)
+                                 : (routine_is_double(r) ? ROUTINE_dgemm : ROUTINE_sgemm);
 }
 
 static inline bool routine_is_hermitian(const routine *r) {

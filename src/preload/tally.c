@@ -78,7 +78,7 @@ static bool print_routine(routine_id r) {
 /* Returns its file's name, or NULL. */
 static const char *find_loaded_blas(object *o) {
     for (size_t rank = 0; object_at_rank(o, rank); rank++) {
-        const char *const slash = strrchr(o->path, '/'), *const name = slash ? slash + 1 : o->path;
+        const char *const name = object_file_name(o);
         if (!strstr(name, "yoke") && (strstr(name, "blas") || strstr(name, "blis") || strstr(name, "mkl")))
             return name;
     }

@@ -5,8 +5,8 @@ import signal
 import sys
 import unittest
 
-from drop_in import EVERYTHING, ROUTINES, DropInTest, counts_in
-from support import BUILD, SOURCE, YOKE, needs_cuda, simulated
+from drop_in import EVERYTHING, HOOKS, ROUTINES, DropInTest, counts_in
+from support import BUILD, NVCC, SOURCE, YOKE, needs_cuda, simulated
 
 DROP_IN = BUILD / "lib" / "libyoke_blas.so"
 
@@ -78,8 +78,71 @@ def forward(library):
 # A libyoke whose products all fail with STATUS.
 FAILING_YOKE = "".join(f"int yoke_{name}(void) {{ return STATUS; }}\n" for name in ROUTINES) + """
 int yoke_open(void **team) { *team = team; return 0; }
+void yoke_set_fallback_(void) {}
 int yoke_last_wrote(void) { return WROTE; }
 const char *yoke_last_error(void) { return "the GPU fell off the bus"; }
+"""
+
+# Makes six calls of each routine twice, the second time with a call of the driver failing part of the way through.
+# The numbers are small integers, and mostly zeros, so that every result is exact.
+FAILING_CALLS = """
+import array, ctypes, os, random, sys
+from ctypes import byref, c_double, c_float, c_int, c_size_t
+ctypes.CDLL("libopenblas.so.0", os.RTLD_GLOBAL)
+everything = ctypes.CDLL(None)
+driver, N = ctypes.CDLL("libcuda.so.1"), 18
+OPTIONS = {"s": (141, "LR"), "u": (121, "UL"), "t": (111, "NTC"), "d": (131, "NU")}
+SHAPES = {"gemm": "tt###aABbC", "mm": "su##aABbC", "rk": "ut##aAbC", "r2k": "ut##aABbC", "tr": "sutd##aAC"}
+random.seed(1)
+
+def matrix(code, parts):
+    numbers = array.array(code, random.choices([0, 0, 0, 1, -1], k=parts * N * N))
+    for i in range(0, len(numbers), parts * (N + 1)):
+        numbers[i:i + parts] = array.array(code, [1, 0][:parts])
+    return numbers
+
+def arguments_of(name, by_cblas, outputs):
+    stem, parts, code = name[1:], 1 + (name[0] in "cz"), "f" if name[0] in "sc" else "d"
+    kinds = SHAPES.get(stem) or SHAPES.get(stem[:2]) or SHAPES[stem[2:]]
+    words, a, real = [random.choice([101, 102])] * by_cblas, matrix(code, parts), c_float if code == "f" else c_double
+    outputs += [matrix(code, parts), a]
+    size = N if by_cblas else byref(c_int(N))
+    for kind in kinds:
+        if kind in OPTIONS:
+            first, letters = OPTIONS[kind]
+            letter = random.choice(letters if kind != "t" or stem[-1] != "k" else "NC" if stem[0] == "h" else "NT")
+            words.append(first + letters.index(letter) if by_cblas else letter.encode())
+        elif kind in "ab":
+            is_real = parts == 1 or stem == "herk" or (stem, kind) == ("her2k", "b")
+            words.append(real(-2) if is_real and by_cblas else (real * 2)(-2, 1))
+        elif kind == "#":
+            words.append(size)
+        else:
+            words += [ctypes.c_void_p((outputs[0] if kind == "C" else a).buffer_info()[0]), size]
+    return words + [c_size_t(1)] * 4
+
+for name in sys.argv[1:]:
+    for symbol in f"{name}_", f"cblas_{name}":
+        for share in 0.5, 0.7, 0.9:
+            outputs = []
+            words = arguments_of(name, symbol.startswith("cblas"), outputs)
+            c, before, events = outputs[0], outputs[0][:], driver.sim_calls(b"cuEventRecord")
+            getattr(everything, symbol)(*words)
+            wanted, c[:], events = c[:], before, driver.sim_calls(b"cuEventRecord") - events
+            driver.sim_fail(b"cuEventRecord", c_size_t(int(share * events)), 999)
+            getattr(everything, symbol)(*words)
+            assert driver.sim_end_failing() & 1 and c == wanted, (symbol, share)
+"""
+
+# It forwards each call to a BLAS that it loads, as FlexiBLAS does.
+SWITCHING_BLAS = """
+#include <dlfcn.h>
+#define BACK(name) ((typeof(name) *)dlsym(dlopen("./libblas-7.so", RTLD_NOW), #name))
+int cblas_isamax(int n) { return BACK(cblas_isamax)(n); }
+void cblas_dgemm(int layout, int ta, int tb, int m, int n, int k, double alpha, double *a, int lda, double *b, int ldb,
+                 double beta, double *c, int ldc) {
+    BACK(cblas_dgemm)(layout, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+}
 """
 
 AT_BOTH_ENDS = """
@@ -91,9 +154,9 @@ HEADERS = "".join(f"#include <{name}.h>\n" for name in "dlfcn fenv pthread setjm
 
 
 class Building(DropInTest):
-    def build(self, output, source, *options, bits=32, prefix="", suffix=""):
+    def build(self, output, source, *options, bits=32, prefix="", suffix="", compiler="cc"):
         (self.folder / "source.c").write_text(source)
-        self.run_program("cc", "-O2", "-w", f"-DINT={'int' if bits == 32 else 'long'}",
+        self.run_program(compiler, "-O2", "-w", f"-DINT={'int' if bits == 32 else 'long'}",
                          f"-DPREFIX(x)={prefix and prefix + '##'}x##_{suffix}",
                          f"-DCBLAS(x)={prefix}cblas_##x{suffix and '##' + suffix}", "source.c", "-o", output,
                          "-L.", f"-Wl,--no-as-needed,-rpath,{self.folder}", *options)
@@ -121,8 +184,8 @@ class Names(Building):
         names = self.run_program("nm", "-D", "--defined-only", "--format=just-symbols", DROP_IN).stdout.split()
         spellings = "{}_", "{}_64_", "cblas_{}", "cblas_{}64_"
         self.assertEqual(len(ROUTINES), 30)
-        self.assertCountEqual(names, ["dlclose"] + [prefix + spelling.format(name) for name in ROUTINES
-                                                    for spelling in spellings for prefix in ("", "scipy_")])
+        self.assertCountEqual(names, [*HOOKS] + [prefix + spelling.format(name) for name in ROUTINES
+                                                 for spelling in spellings for prefix in ("", "scipy_")])
         self.assertNotRegex(self.run_program("readelf", "-d", DROP_IN).stdout, r"NEEDED.*(yoke|hwloc|blas|cu)")
 
     def test_every_spelling_and_width_is_passed_on_or_computed(self):
@@ -187,6 +250,28 @@ class PrivateLibraries(Building):
         result = self.run_script("forward(load('narrow')); forward(load('wide'))", status=-signal.SIGABRT)
         self.assertEqual(result.stdout, "-32\n")
         self.assertIn("32-bit integers and one with 64", result.stderr)
+
+    def test_a_tail_call_from_code_that_links_a_wider_blas_is_not_misread(self):
+        self.library("both", CALLER + """
+            void relay(void (*forward)(), int after) {
+                struct { int value, after; } one = {1, after};
+                double x = 1, c = 0;
+                forward("N", "N", &one, &one, &one, &x, &x, &one, &x, &one, &x, &c, &one);
+                printf("%g ", c), fflush(stdout);
+            }""", "-lblas-64", bits=64)
+        script = "for after in 0, 1: load('both').relay(load('narrow').forward, after)"
+        result = self.run_script(script, env=EVERYTHING, status=-signal.SIGABRT)
+        self.assertEqual(result.stdout, "1 ")
+        self.assertIn("32-bit integers and one with 64", result.stderr)
+
+    def test_a_call_through_a_switching_library_is_counted_once(self):
+        self.blas(-7)
+        for level in "-O0", "-O2":  # the second makes a tail call
+            self.library("switch", SWITCHING_BLAS, level)
+            body = "double x = 1, c; cblas_dgemm(102, 111, 111, 1, 1, 1, 1, &x, 1, &x, 1, 0, &c, 1); return c != -7;"
+            declaration = CALLER[CALLER.index("void CBLAS"):CALLER.index("double multiply")]
+            program = self.build("program", f"{declaration}int main(void) {{ {body} }}", "-lswitch")
+            self.assert_outcome(self.run_reported(program), "", 0, 1)
 
 
 class Choices(Building):
@@ -338,10 +423,127 @@ class Failures(Building):
         self.assertEqual(result.stdout, "-7")
         self.assertIn("fell off the bus", result.stderr)
 
-    def test_any_other_failure_ends_the_program(self):
+    def test_a_spoilt_output_that_the_library_could_not_finish_ends_the_program(self):
         result = self.run_failing(6, beta=1, status=-signal.SIGABRT)
         self.assertEqual(result.stdout, "")
         self.assertRegex(result.stderr, "dgemm failed .* fell off the bus")
+
+    @needs_cuda
+    def test_the_programs_blas_finishes_every_routine(self):
+        env = {**simulated(2), "YOKE_DEVICES": "gpu", "YOKE_BLAS_MIN_FLOPS": "0", "YOKE_DEVICE_MEMORY": "4K",
+               "YOKE_BLAS_LIBRARY": "none"}
+        said = self.run_reported(sys.executable, "-c", FAILING_CALLS, *ROUTINES, env=env).stderr
+        self.assertEqual(said.count("yoke: using the program's own BLAS"), 1)
+        self.assertEqual({name for name, (on_team, _) in counts_in(said).items() if on_team > 6}, set(ROUTINES))
+
+    @needs_cuda
+    def test_a_call_is_finished_after_a_fatal_fault_with_or_without_a_blas_of_the_programs_own(self):
+        body = """int n = 40; double one = 1, a[1600], c[1600];
+                  for (int i = 0; i < 1600; i++) a[i] = c[i] = 1;
+                  for (int round = 0; round < 3; round++) {
+                      dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &one, c, &n);
+                      void (*fail)(char *, long, int) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "sim_fail");
+                      fail("cublasDgemm_v2", 12, 719);
+                  }
+                  for (int i = 0; i < 1600; i++) if (c[i] != 121) return 1;"""
+        env = {**simulated(1), "YOKE_BLAS_MIN_FLOPS": "0", "YOKE_DEVICE_MEMORY": "8K"}
+        for options, counts in (["-lopenblas"], (2, 1)), ([DROP_IN, f"-Wl,-rpath,{DROP_IN.parent}"], (3, 0)):
+            result = self.run_reported(self.program(body, *options), env=env)
+            self.assert_outcome(result, "", *counts)
+            self.assertIn("using the program's own BLAS", result.stderr)
+
+
+@needs_cuda
+class ProgramsOwnCuda(Building):
+    ON_GPU = {**simulated(1), "YOKE_BLAS_MIN_FLOPS": "0"}
+    PRELUDE = LOADING + """
+show = load("caller").show
+def start():
+    return ctypes.CDLL("libcuda.so.1").cuInit(0)
+def in_worker(code=""):
+    if os.fork() == 0:
+        exec(code), os._exit(0)
+    os.wait()
+def hide():
+    os.environ["CUDA_VISIBLE_DEVICES"] = "7"
+"""
+
+    def setUp(self):
+        super().setUp()
+        self.library("caller", CALLER, self.blas(-7))
+        self.library("cudart", "", "-Wl,-soname,libcudart.so.13")
+        self.library("driving", "", f"-L{BUILD}/sim", "-lcuda")
+        self.library("kernels", '__attribute__((section(".nvFatBinSegment"))) char code[8] = "code";', "-s")
+        self.library("plain", "")
+
+    def run_script(self, script, *options, **variables):
+        return self.run_program(YOKE, "blas", *options, sys.executable, "-uc", self.PRELUDE + script,
+                                env={**self.ON_GPU, **variables})
+
+    def test_calls_are_passed_on_until_the_program_starts_what_it_has_loaded(self):
+        for name in "cudart", "driving", "kernels":
+            with self.subTest(name):
+                result = self.run_script(f"load('{name}'); show(2); in_worker('print(start())'); start(); show(3); "
+                                         "in_worker(); hide()", "--report")
+                self.assert_outcome(result, "-7 -7 0 3 3", 2, 2)
+                self.assertRegex(result.stderr, "^dgemm .*\nyoke: .* none: 2; .* has loaded CUDA.*YOKE_DEVICES.*\n$")
+
+    def test_naming_devices_ends_the_wait(self):
+        result = self.run_script("load('cudart'); show(2)", YOKE_DEVICES="gpu")
+        self.assertEqual((result.stdout, result.stderr), ("2 2\n", ""))
+
+    @unittest.skipUnless(NVCC.exists(), "there is no nvcc")
+    def test_a_program_that_nvcc_built_is_left_to_start_its_static_runtime(self):
+        (self.folder / "main.cu").write_text('extern "C" void show(int);\nint main() { show(2); }')
+        self.run_program(NVCC, "main.cu", "-L.", "-lcaller", f"-Xlinker=-s,-rpath,{self.folder}", "-o", "main")
+        self.assert_outcome(self.run_reported("./main", env=self.ON_GPU), "-7 -7", 0, 2)
+
+    def test_a_program_that_loads_cuda_too_late_is_told_once(self):
+        fork, variable = "forked workers cannot use CUDA; .*spawn", "change to CUDA_VISIBLE_DEVICES; set"
+        for script, words in [("load('cudart'); in_worker(); in_worker()", fork),
+                              ("in_worker('load(\"kernels\")'); in_worker('load(\"driving\")')", fork),
+                              ("hide(); load('driving'); os._exit(0)", variable),
+                              ("load('kernels'); hide(); show(2); os._exit(0)", variable),
+                              ("load('cudart'); hide()", variable)]:
+            self.assertRegex(self.run_script(f"show(2); {script}").stderr,
+                             f"^yoke: the drop-in started CUDA .*{words}.*\n$", script)
+
+    def test_a_program_that_has_lost_nothing_is_told_nothing(self):
+        for script in "hide(); in_worker('load(\"plain\"); show(2)'); show(2)", "in_worker(); load('cudart'); show(2)":
+            self.assertEqual(self.run_script(f"show(2); {script}").stderr, "", script)
+
+
+class AddressSanitizer(Building):
+    # It would leak what the drop-in knows of its BLAS, if unloading a library made that unreachable.
+    BODY = 'show(2); dlclose(dlopen("./libplain.so", RTLD_NOW)); show(3);'
+    OWN_OPTIONS = 'const char *__asan_default_options(void) { return "exitcode=9"; }'
+
+    def build_with(self, compiler, *options, before="", body=BODY):
+        self.library("plain", "")
+        return self.program(body, self.blas(-7), "-fsanitize=address", *options, before=before, compiler=compiler)
+
+    def test_each_runtime_starts_and_reaches_the_team(self):
+        builds = [["gcc"], ["gcc", "-static-libasan"]]
+        if shutil.which("clang"):
+            runtimes = self.run_program("clang", "-print-runtime-dir").stdout.strip()
+            builds += [["clang"], ["clang", "-shared-libasan", f"-Wl,-rpath,{runtimes}"]]
+        for build in builds:
+            with self.subTest(build):
+                self.assert_outcome(self.run_reported(self.build_with(*build), env=EVERYTHING), "2 2 3 3", 4, 0)
+
+    def test_it_starts_from_a_script_with_options_of_its_own_or_preloaded_by_hand(self):
+        program = self.build_with("gcc")
+        self.assert_outcome(self.run_reported("sh", "-c", 'ASAN_OPTIONS=exitcode=9 "$0"', program, env=EVERYTHING),
+                            "2 2 3 3", 4, 0)
+        self.assertEqual(self.run_program(program, env={**EVERYTHING, "LD_PRELOAD": str(DROP_IN)}).stdout, "2 2\n3 3\n")
+
+    def test_the_programs_and_the_users_options_hold_and_errors_are_found(self):
+        program = self.build_with("gcc", before=self.OWN_OPTIONS,
+                                  body="char *volatile x = malloc(1); show(2); free(x); return *x;")
+        for options, status in (None, 9), ("exitcode=8", 8):
+            result = self.run_reported(program, env={**EVERYTHING, "ASAN_OPTIONS": options}, status=status)
+            self.assertEqual(result.stdout, "2 2\n")
+            self.assertIn("heap-use-after-free", result.stderr)
 
 
 class Command(Building):
