@@ -49,17 +49,21 @@ LATE = [("product(); import {name}; in_worker(''); in_worker('')", "forked worke
 
 PLAIN = "product(); os.environ['CUDA_VISIBLE_DEVICES'] = ''; in_worker('import ssl; product()'); import ssl; product()"
 
-# Another thread's kernel ruins the context in the middle of a series of calls, whose results are exact.
+# A kernel waits, and then ruins the context in the middle of a series of calls, whose results are exact.
 FAULT = """
-import cupy, random, threading
+import cupy, random
 from scipy.linalg import blas
-kernel = cupy.RawKernel('extern "C" __global__ void store(int *at) {{ if (at) *at = 1; }}', "store")
-kernel((1,), (1,), (numpy.uint64(0),))
+kernel = cupy.RawKernel('''extern "C" __global__ void store(long long cycles, int *at) {{
+    for (long long start = clock64(); clock64() - start < cycles;) {{}}
+    *at = 1;
+}}''', "store")
+kernel.compile()
+stream = cupy.cuda.Stream(non_blocking=True)
 n, depths = 4096, numpy.arange(1.0, 4097)[:, None]
 a, arrays = numpy.ones((n, n), order="F"), [numpy.ones((n, n), order="F") for _ in range(7)]
 for i, c in enumerate(arrays):
     if i == 1:
-        threading.Timer(random.uniform(0.005, 0.03), kernel, ((1,), (1,), (numpy.uint64(8),))).start()
+        kernel((1,), (1,), (numpy.int64(random.uniform(1e7, 4e7)), numpy.uint64(8)), stream=stream)
     {call}
 assert all((c == ({wanted})).all() for c in arrays), "a result is wrong"
 os._exit(0)

@@ -8,6 +8,13 @@
 
 enum { MOST_FUNCTIONS = 128, MOST_PARTS = 4096 };
 
+/* Each trial opens a team, which the sanitizers make slow, so they take a sample. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+enum { STEP = 5 * SAMPLING };
+#else
+enum { STEP = 1 };
+#endif
+
 typedef enum home { PAGEABLE, PINNED, MANAGED } home;
 
 typedef struct scene {
@@ -161,7 +168,7 @@ static void sweep(const scene *s, yoke_team *cpu) {
     count_calls(s, cpu, calls);
     for (size_t i = 0; i < MOST_FUNCTIONS; i++)
         for (size_t place = 0; place < PLACES && calls[i] > 2 * PLACES; place++)
-            if (trials++ % SAMPLING == 0)
+            if (trials++ % STEP == 0)
                 play_with_failure(s, cpu, sim_function_name(i),
                                   1 + (place * calls[i] + random_below(calls[i])) / PLACES, random_result());
 }
@@ -178,7 +185,7 @@ TEST(any_call_may_fail_in_any_kind_of_plan) {
     };
     for (const scene *s = scenes; s < scenes + COUNT_OF(scenes); s++, finished_calls = 0) {
         sweep(s, cpu);
-        assert_true(finished_calls > 0 || SAMPLING > 1);
+        assert_true(finished_calls > 0 || STEP > 1);
     }
 }
 
@@ -186,7 +193,7 @@ TEST(any_call_may_fail_in_any_kind_of_plan) {
 TEST(every_variant_is_finished) {
     yoke_team *const cpu = begin();
     size_t trials = 0;
-    for (size_t i = 0; i < variant_count(); i += SAMPLING) {
+    for (size_t i = 0; i < variant_count(); i += STEP) {
         if (variant_at(i).routine == GEMV)
             continue;
         const scene s = {reading(variant_at(i), 17, 19, 11), 1 + (int)random_below(2), 4 * KIB};
@@ -199,7 +206,7 @@ TEST(every_variant_is_finished) {
 /* With room for all its tiles, a triangular routine grows from a corner. */
 TEST(a_triangular_routine_that_fits_is_finished) {
     yoke_team *const cpu = begin();
-    for (size_t i = 0; i < 8; i += SAMPLING) {
+    for (size_t i = 0; i < 8; i += STEP) {
         problem p = problem_plain(i % 2 ? TRMM : TRSM, TYPE_S, 0, 0, 0);
         p.uplo = i / 2 % 2 ? YOKE_UPPER : YOKE_LOWER;
         p.side = i / 4 ? YOKE_RIGHT : YOKE_LEFT;
@@ -225,7 +232,7 @@ static bool cut_the_store(const scene *s, yoke_team *cpu) {
 TEST(a_store_that_is_cut_short_is_finished) {
     static const routine routines[] = {GEMM, SYMM, TRMM, TRSM};
     yoke_team *const cpu = begin();
-    for (size_t i = 0; i < 8 * COUNT_OF(routines); i += SAMPLING) {
+    for (size_t i = 0; i < 8 * COUNT_OF(routines); i += STEP) {
         problem p = problem_plain(routines[i / 8], TYPE_D, i / 4 % 2 ? 752 : 24, i / 4 % 2 ? 24 : 752, 3);
         p.side = i / 4 % 2 && p.routine != GEMM ? YOKE_RIGHT : YOKE_LEFT;
         p.uplo = i / 2 % 2 ? YOKE_UPPER : YOKE_LOWER;
