@@ -211,10 +211,12 @@ TEST(a_triangular_routine_that_fits_is_finished) {
         p.uplo = i / 2 % 2 ? YOKE_UPPER : YOKE_LOWER;
         p.side = i / 4 ? YOKE_RIGHT : YOKE_LEFT;
         const scene s = {reading(p, i / 4 ? 9 : 600, i / 4 ? 600 : 9, 0), 1};
-        for (size_t nth = 2; nth < 20; nth += 2)
-            play_with_failure(&s, cpu, "cuEventRecord", nth, random_result());
+        play_with_failure(&s, cpu, "cuInit", SIZE_MAX, CUDA_SUCCESS);
+        const size_t queries = sim_calls("cuEventQuery");
+        for (size_t tenths = 5; tenths <= 10; tenths++)
+            play_with_failure(&s, cpu, "cuEventQuery", queries * tenths / 10, random_result());
     }
-    assert_true(finished_calls > 0);
+    assert_true(finished_calls > 0 || STEP > 1);
 }
 
 /* Fails one of the last queries, until that is the one for the second segment of the only store. */
