@@ -1,7 +1,7 @@
-# The drop-in BLAS. It is a client of the library, which it loads on first use, and borrows only base/text.c.
+# The drop-in BLAS. It is a client of the library, which it loads on first use, and borrows two files of base/.
 add_library(yoke_blas SHARED
   asan.c binding.c call.c client.c cuda.c dispatch.c elf.c exit.c exports.c lookup.c message.c object.c offload.c
-  routine.c tally.c ../base/text.c)
+  routine.c tally.c ../base/stack.c ../base/text.c)
 target_include_directories(yoke_blas PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(yoke_blas PRIVATE YOKE_SONAME="$<TARGET_SONAME_FILE_NAME:yoke>")
 target_link_libraries(yoke_blas PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 #include "preload/binding.h"
 
+#include "base/stack.h"
 #include "preload/lookup.h"
 #include "preload/message.h"
 #include "preload/tally.h"
@@ -16,8 +17,7 @@ static const binding *_Atomic lists[ROUTINE_COUNT][SPELLING_COUNT];
 /* How often dlclose has unloaded something. */
 static _Atomic uint64_t generation;
 
-/* Kept out of line for the sake of its large frame. */
-__attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s, const void *caller) {
+static const binding *bind(routine_id r, spelling_id s, const void *caller) {
     tally_start();
     binding *const made = malloc(sizeof *made);
     if (!made)
@@ -42,6 +42,18 @@ __attribute__((noinline)) static const binding *bind(routine_id r, spelling_id s
     return made;
 }
 
+typedef struct request {
+    routine_id routine;
+    spelling_id spelling;
+    const void *caller;
+    const binding *made;
+} request;
+
+static void serve(void *argument) {
+    request *const r = argument;
+    r->made = bind(r->routine, r->spelling, r->caller);
+}
+
 static bool is_current(const binding *b) {
     return b->generation == generation && (b->loads == 0 || b->loads == object_count().loads);
 }
@@ -50,7 +62,11 @@ const binding *binding_find(routine_id r, spelling_id s, const void *caller) {
     const binding *known = lists[r][s];
     while (known && !range_contains(known->callers, caller))
         known = known->next;
-    return known && is_current(known) ? known : bind(r, s, caller);
+    if (known && is_current(known))
+        return known;
+    request wanted = {r, s, caller};
+    stack_run(serve, &wanted);
+    return wanted.made;
 }
 
 /* The drop-in links none of the names, so for it the lookup considers every library that does. */

@@ -85,24 +85,27 @@ void object_of_self(object *found) {
     (void)object_at_address(found, routine_table);
 }
 
+/* Empty if no object is there. Out of line, its large frame is gone before the caller takes a backtrace. */
+__attribute__((noinline)) static address_range memory_around(const void *address) {
+    object found;
+    return object_at_address(&found, address) ? found.memory : (address_range){0};
+}
+
 bool object_linker_is_calling(void) {
-    object linker;
+    const address_range linker = memory_around((const void *)getauxval(AT_BASE));
     void *frames[MOST_FRAMES];
-    if (!object_at_address(&linker, (const void *)getauxval(AT_BASE)))
-        return false;
     for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
-        if (range_contains(linker.memory, frames[i]))
+        if (range_contains(linker, frames[i]))
             return true;
     return false;
 }
 
 bool object_self_led_to(const void *return_address) {
-    object self;
-    object_of_self(&self);
+    const address_range self = memory_around(routine_table);
     void *frames[MOST_BLAS_FRAMES];
     bool is_inside = false;
     for (int i = backtrace(frames, MOST_BLAS_FRAMES); i-- > 0;) {
-        is_inside |= range_contains(self.memory, frames[i]);
+        is_inside |= range_contains(self, frames[i]);
         if (frames[i] == return_address)
             return is_inside;
     }

@@ -1,5 +1,6 @@
 #include "preload/offload.h"
 
+#include "base/stack.h"
 #include "base/text.h"
 #include "preload/client.h"
 #include "preload/cuda.h"
@@ -172,14 +173,20 @@ static const char *find_obstacle(void) {
     return NULL;
 }
 
-static bool compute(const call *c, const binding *bound) {
+typedef struct attempt {
+    const call *call;
+    const binding *bound;
+    const char *obstacle;
+    bool computed;
+} attempt;
+
+static void compute(void *argument) {
+    attempt *const a = argument;
     client_outcome outcome;
-    const char *obstacle = find_obstacle();
     cuda_check_variable();
-    if (!obstacle && !(obstacle = open_chosen(&outcome)) && run_chosen(c, bound, &outcome))
-        return true;
-    tally_note_refusal(obstacle ? obstacle : outcome.cause);
-    return false;
+    a->computed = !a->obstacle && !(a->obstacle = open_chosen(&outcome)) && run_chosen(a->call, a->bound, &outcome);
+    if (!a->computed)
+        tally_note_refusal(a->obstacle ? a->obstacle : outcome.cause);
 }
 
 /* What a BLAS leaves alone. NumPy looks at the floating-point flags after a product, and would blame it for any that
@@ -206,17 +213,23 @@ bool offload_try(const call *c, const binding *bound) {
         return false;
     thread_state saved;
     save_state(&saved);
-    const bool computed = compute(c, bound);
+    attempt a = {c, bound, find_obstacle()}; /* which takes a backtrace, and so stays on this stack */
+    stack_run(compute, &a);
     restore_state(&saved);
-    return computed;
+    return a.computed;
+}
+
+static void compute_on_cpu(void *argument) {
+    const call *const c = ((const attempt *)argument)->call;
+    client_outcome outcome;
+    if (!client_open(&last_resort, "cpu", &outcome) || !client_run(&last_resort, c, NULL, &outcome))
+        message_abort("the program has no BLAS of its own, and %s cannot be computed: %s", c->routine->name,
+                      outcome.cause);
 }
 
 void offload_insist(const call *c) {
     thread_state saved;
-    client_outcome outcome;
     save_state(&saved);
-    if (!client_open(&last_resort, "cpu", &outcome) || !client_run(&last_resort, c, NULL, &outcome))
-        message_abort("the program has no BLAS of its own, and %s cannot be computed: %s", c->routine->name,
-                      outcome.cause);
+    stack_run(compute_on_cpu, &(attempt){c});
     restore_state(&saved);
 }

@@ -54,7 +54,7 @@ CPU = {"YOKE_DEVICES": "cpu"}
 TEAMS = [CPU] + ([{"YOKE_DEVICES": "0,1", **simulated(2)}] if (BUILD / "sim").is_dir() else [])
 REAL = [{"YOKE_DEVICES": os.environ["TEST_DEVICES"], "CUDA_VISIBLE_DEVICES": None}] \
     if "TEST_DEVICES" in os.environ else []
-LEAST_STACK_KIB = max(os.sysconf("SC_THREAD_STACK_MIN") // 1024, 24)
+LEAST_STACK_KIB = os.sysconf("SC_THREAD_STACK_MIN") // 1024
 
 
 class InAProcess(ProductTest):
