@@ -1,10 +1,10 @@
 # The layers, from the bottom up. Unit tests link these objects directly.
 add_library(yoke_objects OBJECT
   base/failure.c base/log.c base/process.c base/quota.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
-  base/wait.c
+  base/call.c base/gate.c base/limit.c base/stack.c base/wait.c
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/site.c
-  backend/cpu/blas.c backend/cpu/cpu.c
+  backend/cpu/blas.c backend/cpu/cpu.c backend/cpu/openblas.c
   trace/claim.c trace/event.c trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
   team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/runtime.c team/seat.c team/station.c
@@ -14,10 +14,10 @@ add_library(yoke_objects OBJECT
   transfer/ring.c transfer/transfer.c
   array/array.c array/catalogue.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
-  blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
+  blas/plan/block.c blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c blas/recovery.c
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c
   blas/partners.c blas/problem.c blas/queue.c blas/routines.c blas/scale.c blas/solve.c blas/sources.c
-  blas/spread.c blas/vectors.c blas/workshop.c
+  blas/granules.c blas/host_ranges.c blas/spread.c blas/tiny_check.c blas/tiny_run.c blas/vectors.c blas/workshop.c
   map/accumulator.c map/cpu_lane.c map/fault.c map/gpu_lane.c map/gpu_totals.c map/loans.c map/map.c map/operand.c
   map/plan.c map/reserve.c map/run.c)
 target_sources(yoke_objects PRIVATE

@@ -1,5 +1,6 @@
 #include "blas/express.h"
 
+#include "backend/cuda/gpu.h"
 #include "base/fortran.h"
 #include "blas/solve.h"
 #include "team/promise.h"
@@ -9,12 +10,19 @@
 /* Small enough that no product of these overflows, and that the cost rule finds it trifling in every type. */
 enum { LONGEST_SIDE = 48, LONGEST_STEP = 1 << 24 };
 
+/* Any host memory may have been pinned, even the heap, and a default stream may be using that. Our own blocks are
+ * pinned too, so pageable memory needs no other question. */
+static bool are_ready(const yoke_team *team, const region ranges[BLAS_OPERANDS]) {
+    if (team_has_gpus(team) && gpu_are_pageable(ranges, BLAS_OPERANDS))
+        return true;
+    return location_are_on_host(team, ranges, BLAS_OPERANDS) && team_default_streams_are_idle(team);
+}
+
 /* The CPU's library, if it may have so many flops over these operands at once. */
 static inline const cpu_blas *admit(yoke_team *team, double flops, const region ranges[BLAS_OPERANDS]) {
     const workshop *const w = team->workshop;
     if (!w || !w->has_library || (team->blas_min_flops >= 0 && flops >= team->blas_min_flops) ||
-        !team_is_at_rest(team) || !location_are_on_host(team, ranges, BLAS_OPERANDS) ||
-        !promise_check_change(ranges[BLAS_C], "", NULL))
+        !team_is_at_rest(team) || !are_ready(team, ranges) || !promise_check_change(ranges[BLAS_C], "", NULL))
         return NULL;
     return &w->library;
 }
@@ -85,8 +93,10 @@ bool express_gemm(yoke_team *team, const blas_arguments *given) {
     const fortran_int sizes[] = {m, n, k}, steps[] = {given->ld[BLAS_A], given->ld[BLAS_B], given->ld[BLAS_C]};
     const char letters[] = {"NTC"[given->trans[BLAS_A] - YOKE_NO_TRANS], "NTC"[given->trans[BLAS_B] - YOKE_NO_TRANS]};
     gemm_fn *const gemm = (gemm_fn *)library->routines[BLAS_GEMM][given->type];
+    const bool entered = cpu_blas_enter();
     gemm(&letters[left], &letters[right], &sizes[left], &sizes[right], &sizes[BLAS_K], given->alpha, given->data[left],
          &steps[left], given->data[right], &steps[right], given->beta, (void *)(uintptr_t)given->data[BLAS_C],
          &steps[BLAS_C], 1, 1);
+    cpu_blas_leave(entered);
     return true;
 }

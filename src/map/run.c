@@ -2,6 +2,7 @@
 #include "map/run.h"
 
 #include "base/arithmetic.h"
+#include "base/gate.h"
 
 #include <string.h>
 
@@ -144,7 +145,10 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why) {
     yoke_this_callback_.chunk = &chunk;
     const device *const d = share->lane->device;
     const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "chunk", d->stream);
-    const bool called = lane_end_callback(share->lane, run->callback(&chunk, run->user), why);
+    gate_enter(GATE_CALLBACK, NULL);
+    const int code = run->callback(&chunk, run->user);
+    gate_leave(GATE_CALLBACK);
+    const bool called = lane_end_callback(share->lane, code, why);
     trace_end(&traced, 0);
     share->items_in_partials += items.count;
     if (yoke_this_callback_.is_yoke_kernel)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { MOST_FRAMES = 128 };
+enum { MOST_FRAMES = 128, MOST_BLAS_FRAMES = 16 };
 
 typedef struct search {
     const void *address; /* NULL to go by rank */
@@ -75,19 +75,40 @@ bool object_at_rank(object *found, size_t rank) {
     return iterate(visit, &(search){.rank = rank, .found = found});
 }
 
+const char *object_file_name(const object *o) {
+    const char *const slash = strrchr(o->path, '/');
+    return slash ? slash + 1 : o->path;
+}
+
 void object_of_self(object *found) {
     *found = (object){0};
     (void)object_at_address(found, routine_table);
 }
 
+/* Empty if no object is there. Out of line, its large frame is gone before the caller takes a backtrace. */
+__attribute__((noinline)) static address_range memory_around(const void *address) {
+    object found;
+    return object_at_address(&found, address) ? found.memory : (address_range){0};
+}
+
 bool object_linker_is_calling(void) {
-    object linker;
+    const address_range linker = memory_around((const void *)getauxval(AT_BASE));
     void *frames[MOST_FRAMES];
-    if (!object_at_address(&linker, (const void *)getauxval(AT_BASE)))
-        return false;
     for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
-        if (range_contains(linker.memory, frames[i]))
+        if (range_contains(linker, frames[i]))
             return true;
+    return false;
+}
+
+bool object_self_led_to(const void *return_address) {
+    const address_range self = memory_around(routine_table);
+    void *frames[MOST_BLAS_FRAMES];
+    bool is_inside = false;
+    for (int i = backtrace(frames, MOST_BLAS_FRAMES); i-- > 0;) {
+        is_inside |= range_contains(self, frames[i]);
+        if (frames[i] == return_address)
+            return is_inside;
+    }
     return false;
 }
 

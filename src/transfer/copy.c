@@ -1,4 +1,5 @@
 /* yoke_copy: one transfer, ordered after the devices' work and waited for. */
+#include "base/call.h"
 #include "team/promise.h"
 #include "transfer/block.h"
 #include "transfer/transfer.h"
@@ -17,6 +18,7 @@ static bool check(yoke_team *team, transfer_request *request, failure *why) {
 }
 
 yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes) {
+    GUARD_CALL(yoke_copy, team, to, from, bytes);
     failure why = {0};
     transfer_request request = {.block = block_of(to, from, bytes)};
     if (check(team, &request, &why)) {

@@ -9,7 +9,8 @@
  *  - asking for the time between events that are untimed, unrecorded or of another context;
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
  *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
- * A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
+ * The driver, cuBLAS and the CUB module each register an exit handler when they start. A call after that has run
+ * aborts. A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
  *
  * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
  * from those GPUs, except that an empty one hides only real GPUs. With SIM_NO_CONTEXTS, making a context is a
@@ -72,7 +73,8 @@ CUresult sim_launch(CUstream stream, void (*kernel)(void *arguments), const void
 const char *sim_function_name(size_t index);
 
 /* Makes the nth call from now of a function fail, once; 1 is the next. A call that releases something still does so.
- * cuBLAS gives the status of its own that is nearest to the result. */
+ * cuBLAS gives the status of its own that is nearest to the result. CUDA_ERROR_LAUNCH_FAILED also ruins the current
+ * context, as a kernel's fault does. */
 void sim_fail(const char *function, size_t nth, CUresult result);
 
 /* Disarms that, and returns whether it happened. */
