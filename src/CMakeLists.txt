@@ -1,17 +1,18 @@
 # The layers, from the bottom up. Unit tests link these objects directly.
 add_library(yoke_objects OBJECT
   base/failure.c base/log.c base/process.c base/quota.c base/region.c base/settings.c base/sized.c base/text.c base/version.c
-  base/wait.c
+  base/tree.c base/wait.c
   topology/allotment.c topology/cores.c topology/file.c topology/locality.c topology/machine.c topology/placement.c
   topology/site.c
   backend/cpu/blas.c backend/cpu/cpu.c
   trace/claim.c trace/event.c trace/file.c trace/path.c trace/sheet.c trace/stopwatch.c trace/trace.c
   team/admission.c team/attachment.c team/device.c team/drain.c team/gang.c team/job.c team/lane.c team/ledger.c
   team/location.c team/memory.c team/place.c team/promise.c team/roster.c team/seat.c team/station.c team/team.c
+  team/trimmer.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
   transfer/ring.c transfer/transfer.c
-  array/array.c array/catalogue.c array/hold.c array/split.c array/traffic.c
+  array/array.c array/catalogue.c array/fingerprint.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
   blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
   blas/batch.c blas/batch_cpu.c blas/cost.c blas/crew.c blas/elements.c blas/entry.c blas/express.c blas/overlap.c

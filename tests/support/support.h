@@ -24,6 +24,13 @@
 int test_begin(void **state);
 int test_end(void **state);
 
+/* A divisor for the size of a long test. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+enum { TEST_SLOWDOWN = 10 };
+#else
+enum { TEST_SLOWDOWN = 1 };
+#endif
+
 #define assert_ok(call) check_status(call, YOKE_OK, "", __FILE__, __LINE__)
 
 /* The call fails with that status, and its message has those words in it. */
