@@ -14,8 +14,7 @@ typedef struct promise {
 
 /* One team's promises, by address. Zeroed, it is empty. */
 typedef struct promise_book {
-    promise **promises;
-    size_t count, room;
+    void *tree;
     uint32_t generation;
     LIST_ENTRY(promise_book) link;
 } promise_book;
