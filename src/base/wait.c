@@ -109,6 +109,12 @@ void bell_wait(bell *b, uint32_t seen) {
             sleep_on(&b->word, seen, WAIT_FOREVER);
 }
 
+void bell_sleep(bell *b, uint32_t seen, int64_t timeout) {
+    const int64_t end = wait_now() + timeout;
+    for (int64_t left = timeout; left > 0 && bell_read(b) == seen; left = end - wait_now())
+        sleep_on(&b->word, seen, left);
+}
+
 void wait_between_polls(int64_t start, bell *b, uint32_t seen) {
     bell silent = {seen};
     _Atomic uint32_t *const word = b ? &b->word : &silent.word;

@@ -35,6 +35,7 @@ typedef struct bell {
 uint32_t bell_read(const bell *b);
 void bell_ring(bell *b);
 void bell_wait(bell *b, uint32_t seen);
+void bell_sleep(bell *b, uint32_t seen, int64_t timeout); /* it never spins */
 
 /* The pause between two polls of a device, for a wait that began at `start`. Pauses grow with the wait, so they add a
  * small share to it. They end early if the bell, which may be NULL, has rung since `seen`. */

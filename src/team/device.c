@@ -57,6 +57,7 @@ backend_event *device_mark(device *d, backend_stream *stream, failure *why) {
 event_state device_poll(device *d, backend_event *mark, backend_stream *stream, failure *why) {
     processor *const p = d->processor;
     const event_state state = p->backend->event_poll(p, mark, why);
+    ledger_note_use(&d->account);
     if (state == EVENT_FAILED)
         p->backend->stream_settle(p, stream);
     if (state != EVENT_PENDING)

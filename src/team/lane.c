@@ -85,10 +85,12 @@ bool lane_start(lane *l, size_t index, yoke_team *team, device *d, failure *why)
     char name[16];
     (void)snprintf(name, sizeof name, "yoke-lane%u", (unsigned)(uint16_t)index);
     l->running = process_start_thread(&l->thread, name, serve, l, why);
-    return l->running && run_errand(l, settle_in, why);
+    return l->running && run_errand(l, settle_in, why) &&
+           (!processor_is_gpu(d->processor) || trimmer_start(&l->trimmer, team, d, why));
 }
 
 void lane_stop(lane *l) {
+    trimmer_stop(&l->trimmer);
     if (l->running) {
         l->stopping = true;
         bell_ring(&l->posted);

@@ -5,6 +5,7 @@
 
 #include "base/wait.h"
 #include "team/station.h"
+#include "team/trimmer.h"
 
 typedef struct lane lane;
 
@@ -27,6 +28,7 @@ struct lane {
     pthread_mutex_t lock;
     STAILQ_HEAD(, task) tasks;
     bell posted;
+    trimmer trimmer; /* of a GPU's lane */
 };
 
 /* After a failure, stop the lane all the same. Stopping first runs the tasks that were posted. */

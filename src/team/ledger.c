@@ -12,6 +12,9 @@ enum { MOST_IDLE_BLOCKS = 64 };
 /* The process lock guards this list and every account on it. */
 static LIST_HEAD(, account) accounts;
 
+/* Rings when the trimming of a block ends. */
+static bell trimmed;
+
 /* Every block of host memory that the program may have had lies within these: one for the CPU, and one for the GPUs. */
 static struct hull { atomic_uintptr_t start, end; } lent[2] = {{UINTPTR_MAX}, {UINTPTR_MAX}};
 
@@ -108,7 +111,7 @@ size_t ledger_spare_bytes(const processor *p) {
     process_lock();
     for (const account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
         if (a->processor == p)
-            bytes += spare_bytes(a);
+            bytes += spare_bytes(a) + a->trimming_bytes;
     process_unlock();
     return bytes;
 }
@@ -159,6 +162,18 @@ static bool charge(account *a, size_t bytes, failure *why) {
                         text_show_bytes(in_use).string);
 }
 
+/* Returns whether room may have been made since `trimmed` read `seen`, waiting for a block that is being trimmed. */
+static bool await_trimming(const processor *p, uint32_t seen) {
+    bool any = false;
+    process_lock();
+    for (const account *a = LIST_FIRST(&accounts); a; a = LIST_NEXT(a, link))
+        any |= a->processor == p && a->trimming_bytes > 0;
+    process_unlock();
+    if (any)
+        bell_wait(&trimmed, seen);
+    return bell_read(&trimmed) != seen;
+}
+
 /* Frees all of a processor's idle blocks, or else one parked one. Returns whether there was any. */
 static bool make_room(processor *p) {
     struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
@@ -194,8 +209,9 @@ static char *allocate(processor *p, const block *wanted, failure *why) {
     const bool may_fit = wanted->kind == MEMORY_DEVICE && wanted->capacity <= p->memory_total;
     for (;;) {
         failure cause = {0};
+        const uint32_t seen = bell_read(&trimmed);
         char *const data = allocate_once(p, wanted, &cause);
-        if (cause.status != YOKE_E_MEMORY || !may_fit || !make_room(p)) {
+        if (cause.status != YOKE_E_MEMORY || !may_fit || !(await_trimming(p, seen) || make_room(p))) {
             failure_merge(why, &cause);
             return data;
         }
@@ -241,6 +257,7 @@ block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, fa
         failure_set(why, YOKE_E_ARGUMENT, 0, "a size of %zu bytes overflows; check how it was computed", bytes);
         return NULL;
     }
+    ledger_note_use(a);
     block *b = kind == MEMORY_DEVICE ? reuse(a, &wanted) : NULL;
     const size_t cost = charge_of(kind, wanted.capacity);
     if (b || !charge(a, cost, why))
@@ -260,12 +277,15 @@ void ledger_return(block *b) {
     account *const a = b->account;
     const size_t most = most_idle_bytes(a->processor);
     struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    ledger_note_use(a);
     process_lock();
-    if (b->kind == MEMORY_DEVICE && b->capacity <= most) {
+    /* Work that was given up for lost may still write to the memory of a disabled GPU. */
+    if (b->kind == MEMORY_DEVICE && b->capacity <= most && !a->processor->disabled) {
         b->use = BLOCK_IDLE;
         TAILQ_INSERT_TAIL(&a->idle, b, link);
         a->idle_bytes += b->capacity;
         a->idle_count++;
+        bell_ring(&a->cached);
         while (a->idle_bytes > most || a->idle_count > MOST_IDLE_BLOCKS)
             condemn(TAILQ_FIRST(&a->idle), &condemned);
     } else {
@@ -273,6 +293,41 @@ void ledger_return(block *b) {
     }
     process_unlock();
     bury(a->processor, &condemned);
+}
+
+void ledger_discard(block *b) {
+    processor *const p = b->account->processor;
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    condemn(b, &condemned);
+    process_unlock();
+    bury(p, &condemned);
+}
+
+bool ledger_has_idle(const account *a) {
+    process_lock();
+    const bool any = a->idle_count > 0;
+    process_unlock();
+    return any;
+}
+
+bool ledger_trim(account *a) {
+    struct block_list condemned = TAILQ_HEAD_INITIALIZER(condemned);
+    process_lock();
+    block *const oldest = TAILQ_FIRST(&a->idle);
+    if (oldest) {
+        a->trimming_bytes = oldest->capacity;
+        condemn(oldest, &condemned);
+    }
+    process_unlock();
+    if (!oldest)
+        return false;
+    bury(a->processor, &condemned);
+    process_lock();
+    a->trimming_bytes = 0;
+    bell_ring(&trimmed);
+    process_unlock();
+    return true;
 }
 
 void ledger_park(block **keeper) {

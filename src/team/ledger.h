@@ -3,12 +3,13 @@
  * Freeing device memory makes the whole GPU wait, so a block that is returned stays as an idle one, within bounds, and
  * still counts against the cap. A parked block is one whose contents are worth keeping, but can be fetched again.
  * Both kinds are spare: when room is short they are freed, idle ones first and oldest first, and when the GPU itself is
- * full, those of every team on it. */
+ * full, those of every team on it. Idle ones are also trimmed when their team rests. */
 #ifndef YOKE_TEAM_LEDGER_H
 #define YOKE_TEAM_LEDGER_H
 
 #include "backend/backend.h"
 #include "base/region.h"
+#include "base/wait.h"
 
 #include <sys/queue.h>
 
@@ -40,6 +41,9 @@ typedef struct account {
     size_t idle_bytes, idle_count, parked_bytes;
     struct block_list idle, parked; /* oldest first */
     void *tree;                     /* every block, by address */
+    size_t trimming_bytes;          /* of the block that is being trimmed now */
+    atomic_bool used;               /* since its trimmer last cleared this */
+    bell cached;                    /* rings when a block becomes idle */
     LIST_ENTRY(account) link;
 } account;
 
@@ -60,6 +64,18 @@ block *ledger_take(account *a, memory_kind kind, size_t bytes, block_use use, fa
 
 /* No queued work may still use the block. NULL is ignored. */
 void ledger_return(block *b);
+
+/* The same, but it is freed now and not kept idle. */
+void ledger_discard(block *b);
+
+static inline void ledger_note_use(account *a) {
+    if (!atomic_load_explicit(&a->used, memory_order_relaxed))
+        a->used = true;
+}
+
+/* Frees the oldest idle block, and returns whether there was one. One thread at a time may trim an account. */
+bool ledger_trim(account *a);
+bool ledger_has_idle(const account *a);
 
 /* Parks the block *keeper, which no queued work may still use. If it is evicted, *keeper becomes NULL, so the keeper
  * must not read that until it has unparked the block. Unparking returns whether the block was still there. */

@@ -13,6 +13,9 @@ typedef struct entry_point {
     void (*address)(void);
     int since; /* the version of this prototype */
     size_t calls;
+    size_t failures_left;
+    CUresult failure;
+    bool blocked;
 } entry_point;
 
 /* cuda.h renames some functions, to cuMemAlloc_v2 and the like. Passing through SPELL applies that. */
@@ -157,15 +160,24 @@ static CUresult check_state(const char *function, int traits) {
     return CUDA_SUCCESS;
 }
 
+static CUresult fail_again(entry_point *e) {
+    e->failures_left--;
+    return e->failure;
+}
+
 CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
     entry_point *const e = find_constant(function);
     if (e)
         e->calls++;
+    while (e && e->blocked)
+        pthread_cond_wait(&sim.changed, &sim.lock);
     const CUresult refusal = check_state(function, traits);
     if (refusal != CUDA_SUCCESS)
         return refusal;
     if (e && e == failing.at && failing.countdown > 0 && --failing.countdown == 0)
         *deferred = failing.result;
+    else if (e && e->failures_left > 0)
+        *deferred = fail_again(e);
     else if (traits & IN_CONTEXT)
         *deferred = context_current()->fault;
     return traits & RELEASES ? CUDA_SUCCESS : *deferred;
@@ -185,6 +197,19 @@ void sim_fail(const char *function, size_t nth, CUresult result) {
     failing.at = find(function);
     failing.countdown = nth;
     failing.result = result;
+}
+
+void sim_fail_repeatedly(const char *function, size_t times, CUresult result) {
+    LOCKED;
+    entry_point *const e = find(function);
+    e->failures_left = times;
+    e->failure = result;
+}
+
+void sim_block(const char *function, bool blocked) {
+    LOCKED;
+    find(function)->blocked = blocked;
+    pthread_cond_broadcast(&sim.changed);
 }
 
 bool sim_end_failing(void) {
@@ -213,7 +238,7 @@ void sim_reset(int gpus) {
             .ordinal = i, .board = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX, .capability = 90}};
     }
     for (entry_point *e = entry_points; e->name; e++)
-        e->calls = 0;
+        e->calls = e->failures_left = 0;
     memset(sim.traffic, 0, sizeof sim.traffic);
     sim.gpu_count = gpus;
     failing.at = NULL;

@@ -75,7 +75,13 @@ const char *sim_function_name(size_t index);
  * cuBLAS gives the status of its own that is nearest to the result. */
 void sim_fail(const char *function, size_t nth, CUresult result);
 
-/* Disarms that, and returns whether it happened. */
+/* Makes each of the next calls of a function fail. Several functions may be failing in this way at once. */
+void sim_fail_repeatedly(const char *function, size_t times, CUresult result);
+
+/* Calls of a function wait while it is blocked, as cuMemFree does behind a long kernel. They are counted first. */
+void sim_block(const char *function, bool blocked);
+
+/* Disarms sim_fail, and returns whether it happened. */
 bool sim_end_failing(void);
 
 size_t sim_calls(const char *function);

@@ -1,0 +1,23 @@
+/* A thread that frees a GPU's idle blocks once its team has not used it for a second or two. Freeing waits for the
+ * program's own kernels, so it cannot be left to the worker, which the team's next call needs. With no idle block, the
+ * thread sleeps until there is one. */
+#ifndef YOKE_TEAM_TRIMMER_H
+#define YOKE_TEAM_TRIMMER_H
+
+#include "team/device.h"
+
+#include <yoke/team.h>
+
+/* Zeroed, it is one that has stopped. */
+typedef struct trimmer {
+    const yoke_team *team;
+    device *device;
+    pthread_t thread;
+    bool running;
+    bell stop;
+} trimmer;
+
+bool trimmer_start(trimmer *t, const yoke_team *team, device *d, failure *why);
+void trimmer_stop(trimmer *t);
+
+#endif
