@@ -53,6 +53,20 @@ YOKE_API yoke_operand yoke_resident(yoke_array *array);
 /* A promise that a range of host memory is neither changed nor freed until the release. A read-only operand that lies
  * inside it is sent once, and stays on the GPUs while there is room. When yoke needs the room it evicts the copy, and
  * sends it again on its next use. A map over a held input gives each GPU the same items every time.
+ * On each device, a hold's copies take about twice its size at most.
+ *
+ * If the promise is broken, as when the range is refilled, or freed and allocated again, a call notices by comparing
+ * samples of its operand, and sends the hold again. For an operand that has the address and shape with which it was
+ * first sent, it is certain to notice a change to:
+ *  - any byte, if the operand has at most 16 KiB, and no gaps or at most 256 columns or items;
+ *  - its first element or its last;
+ *  - all of a stretch of 1/64 of it, and at least 4 KiB: so a refill, or any column of a matrix that has 64 or fewer;
+ *  - all of a row of a matrix whose columns have at most 32 KiB, or on one GPU of any square matrix;
+ *  - one field of all the items of a map, if they have at most 32 KiB each;
+ *  - all of a matrix's diagonal.
+ * For a row-major matrix, exchange rows and columns. For any other operand, it is certain only of a stretch of half of
+ * it. Samples favour values that are not zero, so new sparse data is likely to be noticed. Smaller changes, such as to
+ * one element or to one column of thousands, are likely to be missed: release the hold before you make them.
  *
  * One team's holds must not overlap, and yoke refuses to write into any team's. *held is NULL after a failure. */
 typedef struct yoke_held yoke_held;

@@ -2,71 +2,47 @@
  * scale that hold an address all start within that distance before it, so a search can skip the rest. */
 #include "array/catalogue.h"
 
-#include "base/arithmetic.h"
+#include "base/tree.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <search.h>
 
-static size_t scale_of(const catalogue_entry *e) {
-    return (SIZE_MAX >> __builtin_clzl(e->bytes)) + 1;
+static int compare_entries(const void *left, const void *right) {
+    const catalogue_entry *const a = left, *const b = right;
+    if (a->scale != b->scale)
+        return a->scale < b->scale ? -1 : 1;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
 }
 
-/* The first entry that does not come before one of this scale and start. */
-static size_t find_place(const catalogue *c, size_t scale, uintptr_t start) {
-    size_t low = 0;
-    for (size_t high = c->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const catalogue_entry *const e = &c->entries[middle];
-        if (scale_of(e) < scale || (scale_of(e) == scale && e->start < start))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static catalogue_entry *first_from(const catalogue *c, size_t scale, uintptr_t start, size_t number) {
+    return tree_lower_bound(&(catalogue_entry){start, 0, scale, number}, &c->tree, compare_entries);
 }
 
-bool catalogue_add(catalogue *c, catalogue_entry entry, failure *why) {
-    if (c->count == c->room) {
-        catalogue_entry *const grown = reallocarray(c->entries, 2 * c->room + 1, sizeof *grown);
-        if (!grown)
-            return FAIL(why, YOKE_E_MEMORY, "the host has no room to record a range; free some memory");
-        *c = (catalogue){grown, c->count, 2 * c->room + 1};
-    }
-    const size_t place = find_place(c, scale_of(&entry), entry.start);
-    memmove(c->entries + place + 1, c->entries + place, (c->count++ - place) * sizeof entry);
-    c->entries[place] = entry;
-    return true;
+static catalogue_entry *first_after(const catalogue *c, const catalogue_entry *e) {
+    return first_from(c, e->scale, e->start, e->number + 1);
+}
+
+bool catalogue_add(catalogue *c, catalogue_entry *entry, failure *why) {
+    entry->scale = (SIZE_MAX >> __builtin_clzl(entry->bytes)) + 1;
+    entry->number = c->added++;
+    return tsearch(entry, &c->tree, compare_entries) ||
+           FAIL(why, YOKE_E_MEMORY, "the host has no room to record a range; free some memory");
 }
 
 void catalogue_remove(catalogue *c, const catalogue_entry *entry) {
-    const size_t place = (size_t)(entry - c->entries);
-    memmove(c->entries + place, entry + 1, (--c->count - place) * sizeof *entry);
+    tdelete(entry, &c->tree, compare_entries);
 }
 
-void catalogue_sift(catalogue *c, bool (*drops)(void *item)) {
-    size_t kept = 0;
-    for (size_t i = 0; i < c->count; i++)
-        if (!drops(c->entries[i].item))
-            c->entries[kept++] = c->entries[i];
-    c->count = kept;
-}
-
-const catalogue_entry *catalogue_next(const catalogue *c, uintptr_t address, const catalogue_entry *previous) {
-    for (size_t i = previous ? (size_t)(previous - c->entries) + 1 : 0; i < c->count;) {
-        const catalogue_entry *const e = &c->entries[i];
-        const size_t scale = scale_of(e);
+catalogue_entry *catalogue_next(const catalogue *c, uintptr_t address, const catalogue_entry *previous) {
+    for (catalogue_entry *e = previous ? first_after(c, previous) : first_from(c, 0, 0, 0); e;)
         if (e->start > address)
-            i = find_place(c, scale + 1, 0);
-        else if (address - e->start > scale)
-            i = find_place(c, scale, address - scale);
+            e = first_from(c, e->scale + 1, 0, 0);
+        else if (address - e->start > e->scale)
+            e = first_from(c, e->scale, address - e->scale, 0);
         else if (address - e->start >= e->bytes)
-            i++;
+            e = first_after(c, e);
         else
             return e;
-    }
     return NULL;
-}
-
-void catalogue_destroy(catalogue *c) {
-    free(c->entries);
 }

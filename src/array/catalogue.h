@@ -4,29 +4,24 @@
 
 #include "base/failure.h"
 
+/* A member of the item that it stands for. */
 typedef struct catalogue_entry {
     uintptr_t start;
     size_t bytes;
-    void *item;
+    size_t scale, number; /* the catalogue's */
 } catalogue_entry;
 
-/* Zeroed, it is empty. Any change moves its entries. */
+/* Zeroed, it is empty, and an empty one needs no freeing. */
 typedef struct catalogue {
-    catalogue_entry *entries;
-    size_t count, room;
+    void *tree;
+    size_t added;
 } catalogue;
 
-/* The range is addressable and not empty. */
-bool catalogue_add(catalogue *c, catalogue_entry entry, failure *why);
+/* The range is addressable and not empty. The entry must stay in place until it is removed. */
+bool catalogue_add(catalogue *c, catalogue_entry *entry, failure *why);
 void catalogue_remove(catalogue *c, const catalogue_entry *entry);
 
-/* Removes the entries whose items `drops` returns true for. It may free those items. */
-void catalogue_sift(catalogue *c, bool (*drops)(void *item));
-
 /* The next entry whose range holds an address, or NULL. Start with a `previous` of NULL. */
-const catalogue_entry *catalogue_next(const catalogue *c, uintptr_t address, const catalogue_entry *previous);
-
-/* The items stay as they are. */
-void catalogue_destroy(catalogue *c);
+catalogue_entry *catalogue_next(const catalogue *c, uintptr_t address, const catalogue_entry *previous);
 
 #endif

@@ -2,35 +2,53 @@
 
 #include "array/catalogue.h"
 #include "base/arithmetic.h"
-#include "team/location.h"
+#include "base/log.h"
 #include "team/promise.h"
 
 #include <stdlib.h>
 
 typedef struct replica {
-    device *device;
+    catalogue_entry entry;
+    struct replica_set *set;
     region source; /* in the form that `normalise` gives */
     size_t filled;
     size_t borrowers;
+    uint64_t version; /* of the hold, when it was made */
+    fingerprint fingerprint;
     block *memory; /* parked while there is no borrower, and then the ledger's to clear */
+    size_t cost;   /* that block's capacity */
+    TAILQ_ENTRY(replica) link;
 } replica;
+
+/* A hold's replicas on one device. Evicted ones count until they are dropped. */
+typedef struct replica_set {
+    size_t bytes;
+    TAILQ_HEAD(, replica) unborrowed; /* least recently used first */
+} replica_set;
 
 struct yoke_held {
     attachment attachment;
     promise promise;
-    catalogue replicas; /* of all devices, evicted ones included */
-    size_t sift_at;     /* the count at which those are next dropped */
+    uint64_t version;   /* rises when the range is seen to have changed, which makes every replica stale */
+    catalogue replicas; /* of all devices */
+    replica_set sets[];
 };
+
+/* `give_up` takes its block, unless that was evicted. */
+static void drop(yoke_held *held, replica *r, void (*give_up)(block *)) {
+    TAILQ_REMOVE(&r->set->unborrowed, r, link);
+    r->set->bytes -= r->cost;
+    catalogue_remove(&held->replicas, &r->entry);
+    if (ledger_unpark(&r->memory))
+        give_up(r->memory);
+    fingerprint_destroy(&r->fingerprint);
+    free(r);
+}
 
 static void destroy(attachment *attached) {
     yoke_held *const held = (yoke_held *)attached;
-    for (size_t i = 0; i < held->replicas.count; i++) {
-        replica *const r = held->replicas.entries[i].item;
-        if (ledger_unpark(&r->memory))
-            ledger_return(r->memory);
-        free(r);
-    }
-    catalogue_destroy(&held->replicas);
+    while (held->replicas.tree)
+        drop(held, *(replica **)held->replicas.tree, ledger_return);
     promise_end(&held->promise);
     free(held);
 }
@@ -45,11 +63,13 @@ static yoke_held *create(yoke_team *team, region range, failure *why) {
         failure_set(why, YOKE_E_ARGUMENT, 0, "the range is device memory already; hold only host memory");
         return NULL;
     }
-    yoke_held *const held = failure_calloc(1, sizeof *held, why);
+    yoke_held *const held = failure_calloc(1, sizeof *held + (size_t)team->device_count * sizeof *held->sets, why);
     if (!held || !promise_make(&held->promise, &team->promises, range, why)) {
         free(held);
         return NULL;
     }
+    for (int32_t i = 0; i < team->device_count; i++)
+        TAILQ_INIT(&held->sets[i].unborrowed);
     if (attachment_add(&held->attachment, &hold_kind, team, why))
         return held;
     destroy(&held->attachment);
@@ -92,12 +112,17 @@ static size_t offset_in(const replica *r, region wanted) {
     return (wanted.start - r->source.start) / r->source.pitch * r->source.width;
 }
 
+/* The rows of a range that its first packed bytes make up. */
+static region prefix_of(region r, size_t bytes) {
+    r.rows = bytes / r.width;
+    return r;
+}
+
 /* What a replica could lend of a range that starts within its span, with no replica set if that is nothing. Its data is
  * left for the caller. */
-static loan offer(replica *r, const device *d, region wanted, const loan_request *request) {
+static loan offer(replica *r, region wanted, const loan_request *request) {
     const region have = r->source;
-    if (r->device != d || have.width != wanted.width || have.pitch != wanted.pitch ||
-        (wanted.start - have.start) % have.pitch != 0)
+    if (have.width != wanted.width || have.pitch != wanted.pitch || (wanted.start - have.start) % have.pitch != 0)
         return (loan){0};
     const size_t offset = offset_in(r, wanted);
     const loan terms = {r, NULL, size_min(packed_bytes(have) - offset, packed_bytes(wanted)),
@@ -106,89 +131,158 @@ static loan offer(replica *r, const device *d, region wanted, const loan_request
     /* It fills from its start, and for one borrower at a time. One from a roomier time must not crowd out the work. */
     const bool usable = offset % request->alignment == 0 &&
                         terms.pinned <= size_add(request->most, request->most / 8) && offset <= r->filled &&
-                        (r->borrowers == 0 || terms.filled == packed_bytes(wanted));
+                        (r->borrowers == 0 || terms.filled == packed_bytes(wanted)) &&
+                        fingerprint_resolves(&r->fingerprint, terms.capacity);
     return usable ? terms : (loan){0};
 }
 
-/* Takes the replica that has the most of the range, dropping those that turn out to have been evicted. */
-static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
-    for (;;) {
-        loan best = {0};
-        const catalogue_entry *best_entry = NULL;
-        for (const catalogue_entry *e = NULL; (e = catalogue_next(&held->replicas, wanted.start, e));) {
-            const loan terms = offer(e->item, d, wanted, request);
-            if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity)) {
-                best = terms;
-                best_entry = e;
-            }
-        }
-        replica *const r = best.replica;
-        if (!r)
-            return best;
-        if (r->borrowers++ > 0 || ledger_unpark(&r->memory)) {
-            best.data = r->memory->data + offset_in(r, wanted);
-            return best;
-        }
-        catalogue_remove(&held->replicas, best_entry);
-        free(r);
+/* The offer that has the most of the range. A stale replica comes first, so that it can be dropped. */
+static loan best_offer(const yoke_held *held, const device *d, region wanted, const loan_request *request) {
+    loan best = {0};
+    for (catalogue_entry *e = NULL; (e = catalogue_next(&held->replicas, wanted.start, e));) {
+        replica *const r = (replica *)e;
+        if (r->version != held->version && r->borrowers == 0)
+            return (loan){r};
+        const loan terms =
+            r->version == held->version && r->set == &held->sets[d->index] ? offer(r, wanted, request) : (loan){0};
+        if (terms.filled > best.filled || (terms.filled == best.filled && terms.capacity > best.capacity))
+            best = terms;
     }
+    return best;
 }
 
-static bool drop_if_evicted(void *item) {
-    replica *const r = item;
-    if (!ledger_was_evicted(&r->memory))
-        return false;
-    free(r);
+/* Fails if the replica has been evicted. */
+static bool add_borrower(replica *r) {
+    if (r->borrowers == 0) {
+        if (!ledger_unpark(&r->memory))
+            return false;
+        TAILQ_REMOVE(&r->set->unborrowed, r, link);
+    }
+    r->borrowers++;
     return true;
 }
 
-/* An evicted replica may never be asked for again. Looking for those only when the count has doubled keeps that cheap.
- */
-static bool record(yoke_held *held, replica *r, failure *why) {
-    if (held->replicas.count >= held->sift_at) {
-        catalogue_sift(&held->replicas, drop_if_evicted);
-        held->sift_at = 2 * held->replicas.count;
+/* Takes the best offer, dropping the replicas that turn out to be stale or evicted. */
+static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
+    for (;;) {
+        loan best = best_offer(held, d, wanted, request);
+        replica *const r = best.replica;
+        if (!r)
+            return best;
+        if (r->version != held->version) {
+            drop(held, r, ledger_return);
+        } else if (!fingerprint_matches(&r->fingerprint, prefix_of(wanted, best.capacity))) {
+            log_write(LOG_INFO, "the hold of %zu bytes at %p has changed, so it is sent again",
+                      held->promise.range.width, (const void *)held->promise.range.start);
+            held->version++;
+        } else if (add_borrower(r)) {
+            best.data = r->memory->data + offset_in(r, wanted);
+            return best;
+        } else {
+            drop(held, r, ledger_return);
+        }
     }
-    return catalogue_add(&held->replicas, (catalogue_entry){r->source.start, region_span(r->source), r}, why);
+}
+
+/* Keeps a device's replicas within twice the hold's size, which is room for all of it in two layouts. Only a block that
+ * the new replica can reuse stays allocated. */
+static void make_room(yoke_held *held, const device *d, size_t bytes) {
+    const size_t cost = size_round_up(bytes, BACKEND_ALIGNMENT);
+    const size_t most = size_multiply(size_round_up(held->promise.range.width, BACKEND_ALIGNMENT), 2);
+    const replica_set *const set = &held->sets[d->index];
+    for (replica *r = TAILQ_FIRST(&set->unborrowed), *next;
+         r && (set->bytes + cost > most || ledger_was_evicted(&r->memory)); r = next) {
+        next = TAILQ_NEXT(r, link);
+        drop(held, r, r->cost == cost ? ledger_return : ledger_discard);
+    }
 }
 
 static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, failure *why) {
     failure cause = {0};
+    make_room(held, d, packed_bytes(source));
     block *const memory = ledger_take(&d->account, MEMORY_DEVICE, packed_bytes(source), BLOCK_GENEROUS, &cause);
     if (!memory)
         return cause.status == YOKE_E_MEMORY || failure_merge(why, &cause);
     replica *const r = failure_calloc(1, sizeof *r, why);
     if (r)
-        *r = (replica){.device = d, .source = source, .borrowers = 1, .memory = memory};
-    if (!r || !record(held, r, why)) {
+        *r = (replica){{source.start, region_span(source)},
+                       &held->sets[d->index],
+                       source,
+                       .borrowers = 1,
+                       .version = held->version,
+                       .memory = memory,
+                       .cost = memory->capacity};
+    if (!r || !catalogue_add(&held->replicas, &r->entry, why)) {
         free(r);
         ledger_return(memory);
         return false;
     }
+    r->set->bytes += r->cost;
     *lent = (loan){r, memory->data, packed_bytes(source), 0, packed_bytes(source)};
     return true;
 }
 
+/* A range that starts inside a replica and runs past its end is taken for a window that slides on. Its own replica
+ * gets rows to spare, more each time, so that the windows after it send only what is new. */
+static size_t rows_with_lookahead(const yoke_held *held, const replica *passed, region wanted, size_t most_bytes) {
+    if (!passed || passed->source.start == wanted.start || packed_bytes(wanted) <= FINGERPRINT_WHOLE_BYTES)
+        return 0;
+    const region all = held->promise.range;
+    const size_t rows_left = (all.start + all.width - wanted.start - wanted.width) / wanted.pitch + 1;
+    return size_min(size_min(size_multiply(passed->source.rows, 4), size_multiply(wanted.rows, 16)),
+                    size_min(rows_left, most_bytes / 4 / wanted.width));
+}
+
+/* After a forgotten release, even device memory may have the hold's addresses. */
+static bool cpu_may_read(location home) {
+    return home.kind == MEMORY_MANAGED ? home.device->processor->pages_on_demand : home.kind != MEMORY_DEVICE;
+}
+
+static bool take_fingerprint(yoke_held *held, const loan_request *request, loan *lent, failure *why) {
+    replica *const r = lent->replica;
+    const size_t devices = (size_t)held->attachment.team->device_count;
+    const region part = prefix_of(request->range, lent->capacity);
+    if (cpu_may_read(request->home) &&
+        fingerprint_create(&r->fingerprint, r->source, part, request->matrix, devices, why))
+        return true;
+    /* With no fingerprint it can serve this loan alone. */
+    r->version--;
+    if (!cpu_may_read(request->home))
+        return true;
+    hold_return(lent, false);
+    return false;
+}
+
 bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *lent, failure *why) {
     const region wanted = normalise(request->range);
-    region affordable = wanted;
-    affordable.rows = size_min(wanted.rows, request->most / wanted.width);
+    region source = prefix_of(wanted, size_min(packed_bytes(wanted), request->most));
+    held->version += !cpu_may_read(request->home);
     *lent = borrow_existing(held, d, wanted, request);
 
     /* A partial replica gives way to a whole one or to one twice its size, but not to every change in free memory. */
-    const size_t bytes = packed_bytes(affordable);
-    const bool outgrown = lent->capacity < bytes && (affordable.rows == wanted.rows || lent->capacity <= bytes / 2);
-    if (lent->replica && lent->capacity >= request->least && !outgrown)
+    const size_t bytes = packed_bytes(source);
+    const bool outgrown = lent->capacity < bytes && (source.rows == wanted.rows || lent->capacity <= bytes / 2);
+    if (lent->replica && lent->capacity >= request->least && !outgrown) {
+        fingerprint_extend(&lent->replica->fingerprint, prefix_of(wanted, lent->capacity));
         return true;
+    }
+    source.rows = size_max(source.rows, rows_with_lookahead(held, lent->replica, wanted, request->most));
     hold_return(lent, false);
-    return bytes < size_max(request->least, 1) || borrow_new(held, d, affordable, lent, why);
+    if (bytes < size_max(request->least, 1))
+        return true;
+    if (!borrow_new(held, d, source, lent, why))
+        return false;
+    lent->capacity = size_min(lent->capacity, bytes);
+    return !lent->replica || take_fingerprint(held, request, lent, why);
 }
 
 void hold_return(loan *lent, bool succeeded) {
     replica *const r = lent->replica;
     if (r && succeeded)
         r->filled = size_max(r->filled, (size_t)(lent->data - r->memory->data) + lent->filled);
-    if (r && --r->borrowers == 0)
+    if (r && --r->borrowers == 0) {
+        TAILQ_INSERT_TAIL(&r->set->unborrowed, r, link);
         ledger_park(&r->memory);
+    }
     *lent = (loan){0};
 }

@@ -1,10 +1,13 @@
 /* A hold keeps replicas: parts of its host range, packed in the memory of a GPU. An operation borrows one, fills what
- * is missing as it goes, and returns it. Between loans the ledger may evict it. Call these during a turn. */
+ * is missing as it goes, and returns it. Between loans the ledger may evict it. Call these during a turn.
+ *
+ * Borrowing reads samples of the range on the CPU, to see whether it has changed. So first wait for any queued work
+ * that may be writing it. */
 #ifndef YOKE_ARRAY_HOLD_H
 #define YOKE_ARRAY_HOLD_H
 
-#include "base/region.h"
-#include "team/team.h"
+#include "array/fingerprint.h"
+#include "team/location.h"
 
 #include <yoke/array.h>
 
@@ -15,6 +18,8 @@ typedef struct loan_request {
     region range;
     size_t alignment;   /* of the device's address; it divides 256 */
     size_t least, most; /* how many of the range's bytes a replica must hold, and the memory that it may take */
+    location home;      /* of the range */
+    matrix_origin matrix;
 } loan_request;
 
 /* Zeroed, it is no loan. Sizes count the range's bytes from its start, packed. */

@@ -34,6 +34,7 @@ static bool borrow(map_share *share, size_t index, size_t budget, failure *why) 
             operand_is_streamed(o) ? size_min(o->item_bytes & -o->item_bytes, BACKEND_ALIGNMENT) : BACKEND_ALIGNMENT,
         .least = o->item_bytes,
         .most = budget,
+        .home = share->run->locations[index],
     };
     return hold_borrow(share->run->holds[index], share->lane->device, &request, &share->loans[index], why);
 }

@@ -1,9 +1,10 @@
 /* Held ranges. */
+#include "base/span.h"
 #include "suite.h"
 
 enum { WORD = sizeof(uint32_t) };
 
-/* Breaking the promise is the one way to see, on any GPU, whether the data was sent again. */
+/* A change too small to notice is the one way to see, on any GPU, whether the data was sent again. */
 TEST(a_held_input_is_sent_once_and_again_after_its_release) {
     const size_t count = 1500007;
     yoke_team *const team = suite_team((yoke_options){0});
@@ -12,7 +13,7 @@ TEST(a_held_input_is_sent_once_and_again_after_its_release) {
     const yoke_operand io[] = {yoke_in(x, WORD), yoke_out(y, WORD)};
     yoke_held *const held = fixture_hold(team, x, count * WORD);
     assert_ok(yoke_map(team, &kernels->affine, NULL, count, io, 2, NULL));
-    memset(x, 0, count * WORD);
+    x[count / 7]++;
     memset(y, 0, count * WORD);
     assert_ok(yoke_map(team, &kernels->affine, NULL, count, io, 2, NULL));
     assert_affine(suite_is_on_gpus() ? first : x, y, count);
@@ -20,6 +21,65 @@ TEST(a_held_input_is_sent_once_and_again_after_its_release) {
     fixture_hold(team, x, count * WORD);
     assert_ok(yoke_map(team, &kernels->affine, NULL, count, io, 2, NULL));
     assert_affine(x, y, count);
+}
+
+static void assert_map_is_fresh(yoke_team *team, const uint32_t *x, uint32_t *y, size_t count) {
+    const yoke_operand io[] = {yoke_in(x, WORD), yoke_out(y, WORD)};
+    assert_ok(yoke_map(team, &kernels->affine, NULL, count, io, 2, NULL));
+    assert_affine(x, y, count);
+}
+
+static void increment(uint32_t *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        x[i]++;
+}
+
+TEST(a_map_sees_a_held_input_that_has_changed) {
+    static const size_t counts[] = {3, 4096, 300007};
+    yoke_team *const team = suite_team((yoke_options){0});
+    for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
+        const size_t count = counts[i / 2], stretch = count <= 4096 ? 1 : count / 64 + 1;
+        uint32_t *const x = suite_place(team, i % 2 ? PINNED : PAGEABLE, fixture_noise(count * WORD), count * WORD);
+        uint32_t *const y = fixture_zeros(count * WORD);
+        const span changes[] = {{0, 0}, {0, count}, {0, 1}, {count - 1, 1}, {random_below(count - stretch), stretch}};
+        fixture_hold(team, x, count * WORD);
+        for (const span *changed = changes; changed < changes + COUNT_OF(changes); changed++) {
+            increment(x + changed->first, changed->count);
+            assert_map_is_fresh(team, x, y, count);
+        }
+        for (size_t part = count / 2; part > 0; part /= 8) {
+            assert_map_is_fresh(team, x, y, count);
+            increment(x + count / 3, part);
+            assert_map_is_fresh(team, x + count / 3, y, part);
+            increment(x, count);
+        }
+    }
+}
+
+TEST(a_map_sees_a_held_table_that_has_changed) {
+    size_t length = 100003;
+    yoke_team *const team = suite_team((yoke_options){0});
+    const uint32_t *const x = fixture_noise(length * WORD);
+    uint32_t *const table = fixture_noise(length * WORD), *const y = fixture_zeros(length * WORD);
+    const yoke_operand io[] = {yoke_in(x, WORD), yoke_shared(table, length * WORD), yoke_out(y, WORD)};
+    fixture_hold(team, table, length * WORD);
+    for (int round = 0; round < 3; round++) {
+        increment(table, length);
+        assert_ok(yoke_map(team, &kernels->look_up, &length, length, io, 3, NULL));
+        for (size_t i = 0; i < length; i++)
+            assert_int_equal(y[i], table[x[i] % length]);
+    }
+}
+
+TEST(windows_that_slide_over_a_hold_are_right) {
+    const size_t window = 50000, hop = 1001, steps = 60, words = window + steps * hop;
+    yoke_team *const team = suite_team((yoke_options){0});
+    uint32_t *const x = fixture_noise(words * WORD), *const y = fixture_zeros(window * WORD);
+    fixture_hold(team, x, words * WORD);
+    for (size_t step = 0; step <= 2 * steps; step++) {
+        increment(x, step % 25 == 0 ? words : 0);
+        assert_map_is_fresh(team, x + hop * (step <= steps ? step : 2 * steps - step), y, window);
+    }
 }
 
 static void map_part_of_a_hold(yoke_team *team, const uint32_t *held, size_t words, uint32_t *y) {
@@ -105,6 +165,34 @@ TEST(no_team_writes_into_a_hold) {
     assert_ok(yoke_copy(team, x, before, sizeof before));
 }
 
+TEST(a_forgotten_hold_is_named_when_its_addresses_are_used_again) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    uint32_t *const x = fixture_zeros(300 * WORD);
+    yoke_held *held;
+    char name[64];
+    for (size_t i = 0; i < 3; i++)
+        fixture_hold(team, x + 100 * i, 50 * WORD);
+    (void)snprintf(name, sizeof name, "200 bytes at %p; call yoke_release", (void *)(x + 100));
+    const yoke_operand output = yoke_out(x + 60, WORD);
+    assert_refused(yoke_map(team, &kernels->bump, &(uint32_t){1}, 50, &output, 1, NULL), YOKE_E_ARGUMENT, name);
+    assert_refused(yoke_hold(team, x + 149, 20 * WORD, &held), YOKE_E_ARGUMENT, name);
+}
+
+/* Each comes and goes at the front, where a sorted array would have to move all the others. */
+TEST(a_million_holds_come_and_go) {
+    const size_t count = (suite_is_on_gpus() ? 100000 : 1000000) / TEST_SLOWDOWN;
+    yoke_team *const team = suite_team((yoke_options){0});
+    char *const data = fixture_zeros(2 * count);
+    yoke_held **const holds = fixture_zeros(count * sizeof(yoke_held *));
+    for (size_t i = count; i-- > 0;)
+        holds[i] = fixture_hold(team, data + 2 * i, 1);
+    assert_ok(yoke_copy(team, data + count + 1, "x", 1));
+    assert_refused(yoke_copy(team, data + count, "x", 1), YOKE_E_ARGUMENT, "held range");
+    for (size_t i = 0; i < count; i++)
+        yoke_release(holds[i]);
+    assert_ok(yoke_copy(team, data, fixture_zeros(2 * count), 2 * count));
+}
+
 TEST(a_bad_hold_is_refused) {
     yoke_team *const team = suite_team((yoke_options){0});
     char *const data = fixture_zeros(100);
@@ -130,9 +218,14 @@ TEST(a_bad_hold_is_refused) {
 int hold_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_held_input_is_sent_once_and_again_after_its_release),
+        CASE(a_map_sees_a_held_input_that_has_changed),
+        CASE(a_map_sees_a_held_table_that_has_changed),
+        CASE(windows_that_slide_over_a_hold_are_right),
         CASE(maps_over_any_parts_of_holds_are_right_under_any_pressure),
         CASE(a_map_that_fails_leaves_no_half_sent_copy),
         CASE(no_team_writes_into_a_hold),
+        CASE(a_forgotten_hold_is_named_when_its_addresses_are_used_again),
+        CASE(a_million_holds_come_and_go),
         CASE(a_bad_hold_is_refused),
     };
     return cmocka_run_group_tests_name("hold", tests, NULL, NULL);

@@ -5,42 +5,45 @@
 enum { RANGES = 300, SPACE = 5000 };
 
 typedef struct range {
-    uintptr_t start;
-    size_t bytes;
+    catalogue_entry entry;
     bool listed;
 } range;
+
+static void add(catalogue *c, range *r, uintptr_t start, size_t bytes) {
+    *r = (range){{start, bytes}, true};
+    assert_true(catalogue_add(c, &r->entry, NULL));
+}
+
+static void take_out(catalogue *c, range *r) {
+    if (r->listed)
+        catalogue_remove(c, &r->entry);
+    r->listed = false;
+}
 
 static void assert_finds(const catalogue *c, const range *ranges, uintptr_t address) {
     size_t times_found[RANGES] = {0};
     for (const catalogue_entry *e = NULL; (e = catalogue_next(c, address, e));)
-        times_found[(const range *)e->item - ranges]++;
+        times_found[(const range *)e - ranges]++;
     for (size_t i = 0; i < RANGES; i++)
-        assert_int_equal(times_found[i], ranges[i].listed && address - ranges[i].start < ranges[i].bytes);
-}
-
-static bool drop_at_random(void *item) {
-    return !(((range *)item)->listed = random_below(4) > 0);
+        assert_int_equal(times_found[i], ranges[i].listed && address - ranges[i].entry.start < ranges[i].entry.bytes);
 }
 
 static void play_at(uintptr_t base) {
     range ranges[RANGES] = {0};
     catalogue c = {0};
     for (range *r = ranges; r < ranges + RANGES; r++) {
-        *r = (range){base + random_below(SPACE / 2), 1 + (random_below(SPACE / 2) >> random_below(12)), true};
-        assert_true(catalogue_add(&c, (catalogue_entry){r->start, r->bytes, r}, NULL));
-        if (random_below(5) == 0) {
-            const catalogue_entry *const e = catalogue_next(&c, r->start, NULL);
-            ((range *)e->item)->listed = false;
-            catalogue_remove(&c, e);
-        }
-        if (random_below(50) == 0)
-            catalogue_sift(&c, drop_at_random);
-        const uintptr_t probes[] = {r->start - 1, r->start, r->start + r->bytes - 1, r->start + r->bytes,
-                                    base + random_below(SPACE)};
+        const uintptr_t start = r > ranges && random_below(8) == 0 ? r[-1].entry.start : base + random_below(SPACE / 2);
+        const size_t bytes = 1 + (random_below(SPACE / 2) >> random_below(12));
+        add(&c, r, start, bytes);
+        if (random_below(3) == 0)
+            take_out(&c, &ranges[random_below((size_t)(r - ranges) + 1)]);
+        const uintptr_t probes[] = {start - 1, start, start + bytes - 1, start + bytes, base + random_below(SPACE)};
         for (size_t i = 0; i < COUNT_OF(probes); i++)
             assert_finds(&c, ranges, probes[i]);
     }
-    catalogue_destroy(&c);
+    for (range *r = ranges; r < ranges + RANGES; r++)
+        take_out(&c, r);
+    assert_null(c.tree);
 }
 
 TEST(a_search_finds_each_range_that_holds_the_address_once) {
@@ -50,17 +53,32 @@ TEST(a_search_finds_each_range_that_holds_the_address_once) {
 }
 
 TEST(the_longest_range_is_found_from_end_to_end) {
-    range ranges[RANGES] = {{1, PTRDIFF_MAX, true}};
+    range ranges[RANGES] = {0};
     catalogue c = {0};
-    assert_true(catalogue_add(&c, (catalogue_entry){1, PTRDIFF_MAX, ranges}, NULL));
+    add(&c, ranges, 1, PTRDIFF_MAX);
     const uintptr_t probes[] = {0, 1, PTRDIFF_MAX, (uintptr_t)PTRDIFF_MAX + 1, UINTPTR_MAX};
     for (size_t i = 0; i < COUNT_OF(probes); i++)
         assert_finds(&c, ranges, probes[i]);
-    catalogue_destroy(&c);
+    take_out(&c, ranges);
+}
+
+/* Each comes and goes at the front, where a sorted array would have to move all the others, and would never finish. */
+TEST(a_million_ranges_come_and_go) {
+    const size_t count = 1000000 / TEST_SLOWDOWN;
+    range *const ranges = fixture_zeros(count * sizeof *ranges);
+    catalogue c = {0};
+    for (size_t i = count; i-- > 0;)
+        add(&c, &ranges[i], 100 * i, 100);
+    for (size_t i = 0; i < count; i++) {
+        assert_ptr_equal(catalogue_next(&c, 100 * i + 99, NULL), &ranges[i].entry);
+        take_out(&c, &ranges[i]);
+    }
+    assert_null(c.tree);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(a_search_finds_each_range_that_holds_the_address_once),
-                                       CASE(the_longest_range_is_found_from_end_to_end)};
+                                       CASE(the_longest_range_is_found_from_end_to_end),
+                                       CASE(a_million_ranges_come_and_go)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

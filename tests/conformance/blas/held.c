@@ -1,23 +1,63 @@
 /* Inputs that lie inside holds. */
+#include "base/span.h"
 #include "common.h"
 
-/* Breaking the promise is the one way to see, on any GPU, whether the matrix was sent again. */
+static void add_to_block(const problem *p, span rows, span columns) {
+    const view a = view_of(p, A);
+    for (size_t j = columns.first; j < columns.first + columns.count; j++)
+        for (size_t i = rows.first; i < rows.first + rows.count; i++)
+            view_set(&a, i, j, view_get(&a, i, j) + 1);
+}
+
+/* A change too small to notice is the one way to see, on any GPU, whether the matrix was sent again. */
 TEST(a_held_matrix_is_sent_once_and_again_after_its_release) {
     yoke_team *const team = planning_team(0);
     for (routine kind = GEMM; kind <= GEMV; kind++) {
         const problem first = problem_filled(problem_plain(kind, TYPE_D, 400, 300, 200));
-        const problem second = problem_filled(first);
         problem changed = first;
         changed.data[A] = fixture_clone(first.data[A], span_of(&first, A));
         yoke_held *const held = fixture_hold(team, changed.data[A], span_of(&first, A));
         assert_solves(team, &changed);
-        memcpy(changed.data[A], second.data[A], span_of(&first, A));
+        add_to_block(&changed, (span){123, 1}, (span){45, 1});
         const problem done = problem_copy(&changed);
         assert_ok(problem_call(team, &done));
         assert_result(suite_is_on_gpus() ? &first : &changed, done.data[C]);
         yoke_release(held);
         fixture_hold(team, changed.data[A], span_of(&first, A));
         assert_solves(team, &changed);
+    }
+}
+
+static void assert_solves_as(yoke_team *team, const problem *p, bool as_batch) {
+    if (as_batch)
+        assert_solves_batch(team, (problem[]){*p, *p}, 2);
+    else
+        assert_solves(team, p);
+}
+
+TEST(products_and_batches_see_a_held_matrix_that_has_changed) {
+    enum { ROWS = 700, COLUMNS = 60, CALLS = 3 };
+    const span all_rows = {0, ROWS}, all_columns = {0, COLUMNS};
+    yoke_team *const team = planning_team(0);
+    for (int trial = 0; trial < CALLS * TYPES; trial += SAMPLING) {
+        const number_type type = (number_type)(trial / CALLS);
+        const bool as_batch = trial % CALLS == 2;
+        const problem p = problem_padded(trial % CALLS == 0 ? problem_plain(GEMV, type, ROWS, COLUMNS, 0)
+                                                            : problem_plain(GEMM, type, ROWS, 3, COLUMNS));
+        const span blocks[][2] = {{all_rows, all_columns},
+                                  {{0, 1}, {0, 1}},
+                                  {{ROWS - 1, 1}, {COLUMNS - 1, 1}},
+                                  {{random_below(ROWS), 1}, all_columns},
+                                  {all_rows, {random_below(COLUMNS - 1), 2}}};
+        fixture_hold(team, p.data[A], span_of(&p, A));
+        assert_solves_as(team, &p, as_batch);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            add_to_block(&p, blocks[i][0], blocks[i][1]);
+            assert_solves_as(team, &p, as_batch);
+        }
+        for (size_t i = 1; i < COLUMNS; i++)
+            add_to_block(&p, (span){i, 1}, (span){i, 1});
+        assert_solves_as(team, &p, as_batch);
     }
 }
 
@@ -87,6 +127,7 @@ TEST(a_map_and_a_product_may_share_a_hold) {
 int held_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_held_matrix_is_sent_once_and_again_after_its_release),
+        CASE(products_and_batches_see_a_held_matrix_that_has_changed),
         CASE(calls_on_any_parts_of_a_hold_are_right_under_any_pressure),
         CASE(a_held_triangle_solves_again_and_again),
         CASE(a_map_and_a_product_may_share_a_hold),
