@@ -117,7 +117,9 @@ static void find_room(const hand *on, driver *d, const source *s, copy *c) {
     const extent e = extent_of(s);
     const blas_type type = s->first->call.type;
     const size_t bytes = call_bytes(&s->first->call, s->input);
-    const loan_request request = {s->first->ranges[s->input], 16, bytes, d->held_budget};
+    const region range = s->first->ranges[s->input];
+    const matrix_origin matrix = {range.start, blas_element_bytes(type)};
+    const loan_request request = {range, 16, bytes, d->held_budget, s->first->homes[s->input], matrix};
     c->tried = true;
     if (s->held && hold_borrow(s->held, on->engine->device, &request, &c->loan, NULL) && c->loan.replica) {
         c->matrix = (blas_matrix){c->loan.data, e.rows};

@@ -57,7 +57,9 @@ static bool borrow(const spread *run, share *s, int input, size_t *budget, failu
     if (range.width == 0 || e.columns == 0)
         return true;
     const size_t whole = range.width * range.rows, most = size_min(*budget / range.width * range.width, whole);
-    const loan_request request = {range, BACKEND_ALIGNMENT, !divisible ? whole : fixed ? most : range.width, *budget};
+    const size_t least = !divisible ? whole : fixed ? most : range.width;
+    const matrix_origin matrix = {run->problem->ranges[input].start, blas_element_bytes(t->call.type)};
+    const loan_request request = {range, BACKEND_ALIGNMENT, least, *budget, s->homes[input], matrix};
     /* A product is cut to the spans that cuBLAS can take, but a tile is not. */
     const size_t longest =
         call_is_product(&t->call) ? PLAN_LONGEST_SIDE : INT32_MAX / size_min(e.columns, SHELF_LONGEST_DIAGONAL);
