@@ -73,6 +73,34 @@ TEST(another_threads_graph_capture_survives) {
     gpu_leave(team, 0);
 }
 
+static size_t free_bytes(void) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    size_t available, total;
+    assert_cuda(cuThreadExchangeStreamCaptureMode(&mode));
+    assert_cuda(cuMemGetInfo(&available, &total));
+    assert_cuda(cuThreadExchangeStreamCaptureMode(&mode));
+    return available;
+}
+
+TEST(a_team_at_rest_gives_its_cache_back_and_a_graph_capture_survives) {
+    const size_t bytes = 16 * MIB;
+    yoke_team *const team = suite_team((yoke_options){0});
+    CUstream stream;
+    CUgraph graph;
+    gpu_visit(team, 0);
+    assert_cuda(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    void *const block = yoke_alloc(team, 0, bytes);
+    const size_t before = free_bytes();
+    yoke_free(team, block);
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    while (free_bytes() < before + bytes)
+        nap(20);
+    assert_cuda(cuStreamEndCapture(stream, &graph));
+    assert_cuda(cuGraphDestroy(graph));
+    assert_cuda(cuStreamDestroy(stream));
+    gpu_leave(team, 0);
+}
+
 static int launch_and_wander(const yoke_chunk *chunk, void *elsewhere) {
     CUcontext context = NULL;
     return cuCtxGetCurrent(&context) || !context || kernels->affine.gpu(chunk, NULL) || cuCtxSetCurrent(elsewhere);
@@ -214,6 +242,7 @@ int guest_group(void) {
         CASE(the_callers_context_is_left_as_it_was),
         CASE(entering_makes_the_device_current_and_leaving_restores_the_thread),
         CASE(another_threads_graph_capture_survives),
+        CASE(a_team_at_rest_gives_its_cache_back_and_a_graph_capture_survives),
         CASE(a_callback_may_change_the_current_device),
         CASE(work_on_the_default_stream_stays_ordered),
         CASE(the_programs_own_device_pool_and_managed_memory_work),
