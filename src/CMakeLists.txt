@@ -11,7 +11,7 @@ add_library(yoke_objects OBJECT
   team/trimmer.c
   rank/bind.c rank/bundle.c rank/hardware.c rank/launcher.c rank/plan.c rank/report.c rank/survey.c rank/visible.c
   transfer/copy.c transfer/host.c transfer/link.c transfer/managed.c transfer/pool.c transfer/port.c transfer/pump.c
-  transfer/ring.c transfer/transfer.c
+  transfer/ring.c transfer/transfer.c transfer/watchdog.c
   array/array.c array/catalogue.c array/fingerprint.c array/hold.c array/split.c array/traffic.c
   blas/plan/call.c blas/plan/convoy.c blas/plan/grid.c blas/plan/grow.c blas/plan/shelf.c blas/plan/step.c
   blas/plan/sweep.c blas/plan/task.c blas/plan/tile.c
@@ -26,7 +26,8 @@ target_sources(yoke_objects PRIVATE
 if(YOKE_HAS_CUDA)
   target_sources(yoke_objects PRIVATE
     backend/cuda/context.c backend/cuda/cublas.c backend/cuda/driver.c backend/cuda/nvtx.c backend/cuda/operations.c
-    backend/cuda/peer.c backend/cuda/query.c backend/cuda/sorter.c)
+    backend/cuda/peer.c backend/cuda/query.c backend/cuda/sorter.c
+    backend/cuda/deferral.c backend/cuda/loss.c)
   target_include_directories(yoke_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(yoke_objects PRIVATE backend/cuda/absent.c)

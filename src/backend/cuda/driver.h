@@ -25,6 +25,7 @@
     X(CtxSetCurrent, 4000)                                                                                             \
     X(CtxPushCurrent, 4000)                                                                                            \
     X(CtxPopCurrent, 4000)                                                                                             \
+    X(CtxSynchronize, 2000)                                                                                            \
     X(ThreadExchangeStreamCaptureMode, 10010)                                                                          \
     X(MemGetInfo, 3020)                                                                                                \
     X(MemAlloc, 3020)                                                                                                  \

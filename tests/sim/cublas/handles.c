@@ -68,7 +68,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *handle) {
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
     LOCKED;
     CUresult deferred = CUDA_SUCCESS;
-    const CUresult refusal = sim_admit(__func__, IN_CONTEXT | BREAKS_CAPTURE | RELEASES, &deferred);
+    const CUresult refusal = sim_admit(__func__, IN_CONTEXT | BREAKS_CAPTURE | RELEASES | SYNCHRONIZES, &deferred);
     if (refusal != CUDA_SUCCESS)
         return status_of(refusal);
     if (!is_usable(handle, __func__))
