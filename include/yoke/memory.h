@@ -28,6 +28,12 @@ YOKE_API void yoke_free(yoke_team *team, void *memory);
  * pipelines through the host. Memory from a pool always takes the host, since its access rules are its own. Managed
  * pages may be on any GPU, so they take the host if the copying GPU has a link that is off or failed its test.
  *
+ * A link that hangs in its test costs 2 seconds, once. If one hangs after it was proved, the call fails after 4
+ * seconds, and 4 more for each GB of the copy, with YOKE_E_DEVICE. The copy cannot be cancelled and may yet write its
+ * destination, so the teams on those two GPUs are disabled; a new team goes through the host. Time that a copy spends
+ * queued behind other work does not count. While a copy is stuck, freeing would wait for it, so yoke keeps what it
+ * frees for reuse.
+ *
  * yoke enables peer access for the links that it proves, and leaves it enabled, so a later cudaDeviceEnablePeerAccess
  * returns "already enabled". It never disables access that the program enabled. */
 YOKE_API yoke_status yoke_copy(yoke_team *team, void *to, const void *from, size_t bytes);
@@ -37,10 +43,11 @@ enum {
     YOKE_LINK_PROVED,       /* a test pattern crossed it intact */
 
     /* In these states, copies go through the host. */
-    YOKE_LINK_OFF,     /* by YOKE_NO_PEER */
+    YOKE_LINK_OFF,     /* by YOKE_NO_PEER, or while a copy is stuck on another link */
     YOKE_LINK_NONE,    /* the driver promises no link */
     YOKE_LINK_REFUSED, /* it promises one but cannot use it, as when a GPU has too many peers */
-    YOKE_LINK_BROKEN   /* it promises one, which loses or changes bytes */
+    YOKE_LINK_BROKEN,  /* it promises one, which loses or changes bytes */
+    YOKE_LINK_HUNG     /* it promises one, and a copy over it has not ended; if that does, the link is tested again */
 };
 
 /* The state of the link from one device to another. It tests the link, if nothing has yet. */

@@ -36,9 +36,10 @@ typedef enum peer_access {
 /* A GPU or the CPU. All the devices on one GPU, in every team, share one of these. */
 typedef struct processor {
     const struct backend *backend;
-    int32_t ordinal;      /* -1 for the CPU */
-    uint64_t identity;    /* of a GPU's context; no other in the life of the process has the same */
-    atomic_bool disabled; /* a fault or a reset has been noticed */
+    int32_t ordinal;       /* -1 for the CPU */
+    uint64_t identity;     /* of a GPU's context; no other in the life of the process has the same */
+    atomic_bool disabled;  /* a fault or a reset has been noticed, or it was given up */
+    failure_race given_up; /* why, if it was */
     size_t memory_total;
     bool pages_on_demand; /* managed pages go to whoever touches them, and the CPU may do so at any time */
     char label[16];       /* "GPU 0", for messages */
@@ -47,7 +48,7 @@ typedef struct processor {
 
 typedef struct backend {
     void (*close)(processor *p);
-    /* Fails with YOKE_E_STATE once the processor has faulted or been reset. */
+    /* Fails with YOKE_E_STATE once the processor has faulted, been reset or been given up. */
     bool (*check)(processor *p, failure *why);
     /* Makes it current on a thread of ours, for good. */
     bool (*bind)(processor *p, failure *why);
@@ -64,6 +65,9 @@ typedef struct backend {
 
     /* The rest are NULL for the CPU, which does its work at once and has nothing to queue. */
 
+    /* Disables it for good, because work that was queued may yet touch its memory. */
+    void (*give_up)(processor *p, const failure *cause);
+
     /* A blocking stream is ordered with the default stream. */
     backend_stream *(*stream_create)(processor *p, bool blocking, failure *why);
     void (*stream_destroy)(processor *p, backend_stream *stream);
@@ -71,8 +75,9 @@ typedef struct backend {
     /* Reports a fault that work on the stream has already had, without waiting. */
     bool (*stream_check)(processor *p, backend_stream *stream, failure *why);
     /* For when events have failed: returns once nothing that one would have followed can still run. For a blocking
-     * stream, that includes the default stream's work. */
-    void (*stream_settle)(processor *p, backend_stream *stream);
+     * stream, that includes the default stream's work. If every way of waiting fails, it gives the processor up, no
+     * memory is ever freed again, and `why` is replaced by a failure that says so. */
+    void (*stream_settle)(processor *p, backend_stream *stream, failure *why);
 
     backend_event *(*event_create)(processor *p, bool timed, failure *why);
     void (*event_destroy)(processor *p, backend_event *event);
@@ -89,6 +94,14 @@ typedef struct backend {
     peer_access (*peer_enable)(processor *p, processor *peer, failure *why);
     void (*peer_disable)(processor *p, processor *peer);
     bool (*peer_copy)(processor *p, processor *peer, backend_stream *stream, const copy_block *block, failure *why);
+
+    /* Takes over the event after a copy that has hung. Freeing would hang behind that copy, so while any work in the
+     * process is stuck, whatever synchronizes a context is deferred. Blocks that the copy touches are not reused. */
+    void (*abandon_copy)(processor *p, backend_event *end, const copy_block *block);
+    bool (*has_stuck_work)(void);
+    /* The same calls are deferred between these two, which go around each copy that could hang. */
+    void (*begin_deferring)(void);
+    void (*end_deferring)(void);
 
     /* A handle queues its calls on the stream that it was last bound to. Their sizes must fit an int. */
     backend_blas *(*blas_create)(processor *p, failure *why);

@@ -33,7 +33,7 @@ static backend_event *take_event(device *d, failure *why) {
     return spare ? spare : d->processor->backend->event_create(d->processor, false, why);
 }
 
-static void return_event(device *d, backend_event *event) {
+void device_drop_mark(device *d, backend_event *event) {
     wait_lock(&d->events_lock);
     const bool kept = d->spare_count < COUNT_OF(d->spare_events);
     if (kept)
@@ -49,8 +49,8 @@ backend_event *device_mark(device *d, backend_stream *stream, failure *why) {
     if (event && p->backend->event_record(p, event, stream, why))
         return event;
     if (event)
-        return_event(d, event);
-    p->backend->stream_settle(p, stream);
+        device_drop_mark(d, event);
+    p->backend->stream_settle(p, stream, why);
     return NULL;
 }
 
@@ -59,9 +59,9 @@ event_state device_poll(device *d, backend_event *mark, backend_stream *stream, 
     const event_state state = p->backend->event_poll(p, mark, why);
     ledger_note_use(&d->account);
     if (state == EVENT_FAILED)
-        p->backend->stream_settle(p, stream);
+        p->backend->stream_settle(p, stream, why);
     if (state != EVENT_PENDING)
-        return_event(d, mark);
+        device_drop_mark(d, mark);
     return state;
 }
 

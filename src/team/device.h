@@ -32,7 +32,11 @@ void device_close(device *d);
  * NULL always means that there is nothing left to wait for. */
 backend_event *device_mark(device *d, backend_stream *stream, failure *why);
 
-/* Waits for a mark on a stream and gives it up. Even after a failure, the marked work is over. NULL is ignored. */
+/* Gives a mark up without waiting for it. */
+void device_drop_mark(device *d, backend_event *event);
+
+/* Waits for a mark on a stream and gives it up. Even after a failure, the marked work is over, or else the GPU has been
+ * given up and the failure says so. NULL is ignored. */
 bool device_await(device *d, backend_event *mark, backend_stream *stream, failure *why);
 
 /* The same without waiting: unless it is still pending, the mark is given up and its work is over. */

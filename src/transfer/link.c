@@ -27,14 +27,20 @@ typedef struct probe {
     device *from, *to;
     block *source, *target;
     char *sent, *received; /* on the host */
+    bool hung;
 } probe;
 
-static bool copy(const probe *p, copy_block area, device *to, device *from, failure *why) {
+static bool copy(probe *p, copy_block area, device *to, device *from, failure *why) {
     const transfer_request request = {.block = area,
                                       .to = {to ? MEMORY_DEVICE : MEMORY_PAGEABLE, to},
                                       .from = {from ? MEMORY_DEVICE : MEMORY_PAGEABLE, from},
                                       .tests_link = to && from};
-    return transfer_run(p->team, &request, why);
+    transfer ticket = {0};
+    failure cause = {0};
+    transfer_start(&ticket, p->team, &request, &cause);
+    transfer_wait(&ticket, &cause);
+    p->hung = ticket.hung;
+    return !p->hung && failure_merge(why, &cause);
 }
 
 /* Sends the pattern's complement as `rows` rows, and fetches what arrived. Several rows leave a byte out between them,
@@ -60,7 +66,7 @@ static int32_t send_pattern(probe *p, failure *why) {
         p->sent[i] = (char)((random = random * 1664525 + 1013904223) >> 24);
     for (int round = 0; round < 3; round++)
         if (!send_round(p, round < 2 ? 1 : PROBE_ROWS, &intact, why))
-            return 0;
+            return p->hung ? YOKE_LINK_HUNG : 0;
     return intact ? YOKE_LINK_PROVED : YOKE_LINK_BROKEN;
 }
 
@@ -81,6 +87,11 @@ static int32_t try_access(probe *p, failure *why) {
     if (state == YOKE_LINK_BROKEN)
         log_write(LOG_WARNING, "the link from %s to %s changes data, so copies go through the host; run `yoke doctor`",
                   from->label, to->label);
+    if (state == YOKE_LINK_HUNG)
+        log_write(LOG_WARNING,
+                  "the link from %s to %s hangs, so copies go through the host; run `yoke doctor`, and set "
+                  "YOKE_NO_PEER=1 until it is mended",
+                  from->label, to->label);
     return state;
 }
 
@@ -94,25 +105,47 @@ static int32_t test(yoke_team *team, device *from, device *to, failure *why) {
         state = try_access(&p, why);
     }
     free(p.sent);
-    ledger_return(p.target);
-    ledger_return(p.source);
+    (p.hung ? ledger_discard : ledger_return)(p.target);
+    (p.hung ? ledger_discard : ledger_return)(p.source);
     return state;
 }
 
-static int32_t judge(yoke_team *team, device *from, device *to, failure *why) {
-    const processor *const a = from->processor, *const b = to->processor;
+/* With a state of 0 if the link has none for these contexts. */
+static verdict *find_verdict(const processor *from, const processor *to, failure *why) {
     verdict *v = verdicts;
-    while (v && (v->from != a->ordinal || v->to != b->ordinal))
+    while (v && (v->from != from->ordinal || v->to != to->ordinal))
         v = v->next;
     if (!v) {
         if (!(v = failure_calloc(1, sizeof *v, why)))
-            return 0;
+            return NULL;
         v->next = verdicts;
         verdicts = v;
     }
-    if (v->state == 0 || v->from_identity != a->identity || v->to_identity != b->identity)
-        *v = (verdict){a->ordinal, b->ordinal, a->identity, b->identity, test(team, from, to, why), v->next};
+    if (v->state == 0 || v->from_identity != from->identity || v->to_identity != to->identity)
+        *v = (verdict){from->ordinal, to->ordinal, from->identity, to->identity, 0, v->next};
+    return v;
+}
+
+/* Links that hang seldom come alone, and enabling one could wait for the stuck copy. So while there is such a copy, no
+ * other link is tested or newly trusted. If it ends after all, the link was only slow, and is tested again. */
+static int32_t judge(yoke_team *team, device *from, device *to, failure *why) {
+    verdict *const v = find_verdict(from->processor, to->processor, why);
+    if (!v)
+        return 0;
+    const bool has_stuck_work = from->processor->backend->has_stuck_work();
+    if (has_stuck_work && (v->state == 0 || v->state == YOKE_LINK_PROVED))
+        return YOKE_LINK_OFF;
+    if (!has_stuck_work && (v->state == 0 || v->state == YOKE_LINK_HUNG))
+        v->state = test(team, from, to, why);
     return v->state;
+}
+
+void link_note_hang(const processor *from, const processor *to) {
+    pthread_mutex_lock(&verdicts_lock);
+    verdict *const v = find_verdict(from, to, NULL);
+    if (v)
+        v->state = YOKE_LINK_HUNG;
+    pthread_mutex_unlock(&verdicts_lock);
 }
 
 int32_t link_state(yoke_team *team, device *from, device *to, failure *why) {
@@ -124,12 +157,14 @@ int32_t link_state(yoke_team *team, device *from, device *to, failure *why) {
     if (!source)
         return 0;
     _Atomic int32_t *const known = &source->peers[to->index].state;
-    if (*known == 0) {
-        pthread_mutex_lock(&verdicts_lock);
-        *known = judge(team, from, to, why);
-        pthread_mutex_unlock(&verdicts_lock);
-    }
-    return *known;
+    if (*known != 0)
+        return *known;
+    pthread_mutex_lock(&verdicts_lock);
+    const int32_t state = judge(team, from, to, why);
+    if (state != YOKE_LINK_HUNG && state != YOKE_LINK_OFF)
+        *known = state;
+    pthread_mutex_unlock(&verdicts_lock);
+    return state;
 }
 
 yoke_status yoke_link_query(yoke_team *team, int32_t from, int32_t to, int32_t *state) {

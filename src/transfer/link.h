@@ -8,4 +8,7 @@
 /* One of the YOKE_LINK_ states, testing the link on first use. 0 if it could not be tested now. */
 int32_t link_state(yoke_team *team, device *from, device *to, failure *why);
 
+/* For a link that hung after it was proved. */
+void link_note_hang(const processor *from, const processor *to);
+
 #endif

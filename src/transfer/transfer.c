@@ -5,6 +5,7 @@
 #include "transfer/link.h"
 #include "transfer/managed.h"
 #include "transfer/port.h"
+#include "transfer/watchdog.h"
 
 #include <yoke/memory.h>
 
@@ -105,7 +106,7 @@ static trace_span begin_span(const transfer *t) {
 }
 
 static void copy_here(const transfer *t, const copy_block *area) {
-    const trace_span traced = trace_begin(t->tracer, TRACE_HOST, t->bounce ? "bounce" : "host copy", NULL);
+    const trace_span traced = trace_begin(t->team->tracer, TRACE_HOST, t->bounce ? "bounce" : "host copy", NULL);
     host_copy(area, HOST_COPY_PLAIN);
     trace_end(&traced, block_bytes(area));
 }
@@ -116,6 +117,8 @@ static bool queue(transfer *t, const copy_block *area, failure *why) {
     t->stream = choose_stream(t, area);
     const bool ordered = !t->request.after || t->stream == t->request.from.device->stream;
     if (!ordered && !p->backend->stream_follow(p, t->stream, t->request.after, why))
+        return false;
+    if (t->route == ROUTE_PEER && !watchdog_mark_start(t, why))
         return false;
     const trace_span traced = begin_span(t);
     /* Some rows of a copy that fails may be queued, so it is marked too. */
@@ -153,6 +156,8 @@ static bool start(transfer *t, transfer_route route, failure *why) {
         route = ROUTE_DIRECT;
     }
     t->route = route;
+    if (route == ROUTE_PEER)
+        watchdog_arm(t);
     if (route == ROUTE_HOST)
         copy_here(t, &t->request.block);
     if (route == ROUTE_STAGED)
@@ -165,7 +170,7 @@ static bool start(transfer *t, transfer_route route, failure *why) {
 bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why) {
     transfer_route route;
     t->failure.status = YOKE_OK;
-    t->tracer = team->tracer;
+    t->team = team;
     /* Once a staged transfer is submitted, its failure record is the pool's, so starting uses another. */
     failure cause = {0};
     if (plan(t, team, request, &route, &cause) && start(t, route, &cause))
@@ -175,10 +180,25 @@ bool transfer_start(transfer *t, yoke_team *team, const transfer_request *reques
 }
 
 bool transfer_precede(transfer *t, device *d, failure *why) {
-    if (t->route == ROUTE_STAGED)
+    if (t->route == ROUTE_STAGED || t->route == ROUTE_PEER)
         return transfer_wait(t, why);
     return !t->mark || t->stream == d->stream ||
            d->processor->backend->stream_follow(d->processor, d->stream, t->mark, why);
+}
+
+static bool is_still_queued(transfer *t) {
+    if (t->mark && device_poll(t->port->device, t->mark, t->stream, &t->failure) == EVENT_PENDING &&
+        (t->route != ROUTE_PEER || watchdog_poll(t)))
+        return true;
+    t->mark = NULL;
+    return false;
+}
+
+/* Transfers share pinned buffers, to which the lost work of a GPU that was given up may have written. */
+static void check_shared_buffers(transfer *t) {
+    for (const device *d = t->team->devices; d < t->team->devices + t->team->device_count; d++)
+        if (d->processor->given_up.decided)
+            d->processor->backend->check(d->processor, &t->failure);
 }
 
 bool transfer_wait(transfer *t, failure *why) {
@@ -188,8 +208,14 @@ bool transfer_wait(transfer *t, failure *why) {
         trace_catch_up(t->port->device->tracer);
         latch_wait(&t->ended, WAIT_FOREVER);
     }
-    if (t->mark)
-        device_await(t->port->device, t->mark, t->stream, &t->failure);
+    for (const int64_t start = t->mark ? wait_now() : 0; is_still_queued(t);) {
+        trace_catch_up(t->port->device->tracer);
+        wait_between_polls(start, NULL, 0);
+    }
+    if (t->route == ROUTE_PEER)
+        watchdog_disarm(t);
+    if (t->route == ROUTE_STAGED || t->route == ROUTE_BOUNCED)
+        check_shared_buffers(t);
     if (t->bounce) {
         const copy_block drain = block_out_of(&t->request.block, t->bounce);
         if (t->source && t->failure.status == YOKE_OK)
@@ -197,7 +223,6 @@ bool transfer_wait(transfer *t, failure *why) {
         port_return_bounce(t->port, t->bounce);
     }
     t->route = ROUTE_NONE;
-    t->mark = NULL;
     t->bounce = NULL;
     return failure_merge(why, &t->failure);
 }
@@ -205,9 +230,8 @@ bool transfer_wait(transfer *t, failure *why) {
 bool transfer_poll(transfer *t, failure *why) {
     if (t->route == ROUTE_STAGED && !latch_wait(&t->ended, 0))
         return false;
-    if (t->mark && device_poll(t->port->device, t->mark, t->stream, &t->failure) == EVENT_PENDING)
+    if (is_still_queued(t))
         return false;
-    t->mark = NULL;
     transfer_wait(t, why);
     return true;
 }

@@ -39,7 +39,7 @@ typedef enum transfer_route {
 typedef struct transfer {
     transfer_request request;
     transfer_route route;
-    tracer *tracer;               /* the team's */
+    yoke_team *team;
     struct port *source, *target; /* the ends that are on a GPU */
 
     /* Direct, peer and bounced. */
@@ -47,6 +47,11 @@ typedef struct transfer {
     backend_stream *stream;
     backend_event *mark;
     char *bounce;
+
+    /* Peer, for the watchdog. */
+    backend_event *start_mark; /* just before the copy, until it is seen to be reached */
+    int64_t waiting_since;
+    bool hung;
 
     /* Staged. The pool owns these until `ended` opens. */
     latch ended;
@@ -64,10 +69,10 @@ bool transfer_prepare(yoke_team *team, const transfer_request *request, size_t a
 bool transfer_start(transfer *t, yoke_team *team, const transfer_request *request, failure *why);
 
 /* Makes the work queued on a device's stream from now on follow the transfer. A staged transfer has no event until it
- * is over, so for one of those the caller waits here. */
+ * is over, and a peer copy may hang and would take the stream with it, so for those the caller waits here. */
 bool transfer_precede(transfer *t, device *d, failure *why);
 
-/* Leaves the ticket idle. Even after a failure, nothing still touches either end. */
+/* Leaves the ticket idle. Even after a failure, nothing still touches either end, unless a GPU has been given up. */
 bool transfer_wait(transfer *t, failure *why);
 
 /* Whether the transfer is over. If so, this has done what transfer_wait does. */

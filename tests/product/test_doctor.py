@@ -174,9 +174,17 @@ class Machines(DoctorTest):
         self.assertEqual([report["links"][0][key] for key in ("promised", "proved")], [True, False])
 
     def test_the_pairs_after_a_hanging_link_are_still_tried(self):
-        report = self.examine(3, *IMPATIENT, status=1, SIM_LINKS="+h+,++d,+++")
+        report = self.examine(3, status=1, SIM_LINKS="+h+,++d,+++")
         self.assertEqual(matrix(report), ["- hung proved", "proved - broken", "proved proved -"])
-        self.assertEqual([report["links"][0][key] for key in ("promised", "proved", "rate")], [True, False, None])
+        self.assertEqual([report["links"][0][key] for key in ("promised", "proved")], [True, False])
+        self.assertGreater(report["links"][0]["rate"], 0)
+        self.assertIn("never ends", report["findings"][0]["problem"])
+        self.assertIn("YOKE_NO_PEER=1", report["findings"][0]["advice"])
+
+    def test_the_pairs_after_a_driver_that_hangs_are_still_tried(self):
+        stopping = CRASH_FROM_1_TO_0.replace("SIGKILL", "SIGSTOP")
+        report = self.examine(3, *IMPATIENT, status=1, **self.preload(stopping))
+        self.assertEqual(matrix(report), ["- proved proved", "hung - proved", "proved proved -"])
         self.assertIn("within 3 s", report["findings"][0]["problem"])
         self.assertIn("YOKE_NO_PEER=1", report["findings"][0]["advice"])
 

@@ -43,6 +43,7 @@ static entry_point entry_points[MOST_ENTRY_POINTS] = {
     ENTRY(cuCtxSetCurrent, 4000),
     ENTRY(cuCtxPushCurrent, 4000),
     ENTRY(cuCtxPopCurrent, 4000),
+    ENTRY(cuCtxSynchronize, 2000),
     ENTRY(cuThreadExchangeStreamCaptureMode, 10010),
     ENTRY(cuMemGetInfo, 3020),
     ENTRY(cuMemAlloc, 3020),
@@ -169,7 +170,9 @@ CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
     entry_point *const e = find_constant(function);
     if (e)
         e->calls++;
-    while (e && e->blocked)
+    if ((traits & SYNCHRONIZES) && queue_has_stuck_copy())
+        sim_violate(CUDA_SUCCESS, "%s waits for a copy that is stuck", function);
+    while ((e && e->blocked) || ((traits & SYNCHRONIZES) && queue_has_stuck_copy()))
         pthread_cond_wait(&sim.changed, &sim.lock);
     const CUresult refusal = check_state(function, traits);
     if (refusal != CUDA_SUCCESS)

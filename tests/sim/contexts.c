@@ -134,7 +134,7 @@ static void end_context(CUcontext c) {
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-    ENTER(RELEASES);
+    ENTER(RELEASES | SYNCHRONIZES);
     struct CUctx_st *const c = &sim.contexts[device];
     if (c->usage.retains == 0)
         return sim_violate(CUDA_ERROR_INVALID_CONTEXT, "GPU %d was released more often than retained", device);
@@ -150,7 +150,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-    ENTER(0);
+    ENTER(SYNCHRONIZES);
     end_context(&sim.contexts[device]);
     return CUDA_SUCCESS;
 }
@@ -161,6 +161,11 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
         return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     *id = context->id;
     return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE | SYNCHRONIZES);
+    return queue_finish_context(context_current());
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {

@@ -41,7 +41,8 @@ enum {
     ANY_TIME = 1, /* legal before cuInit */
     IN_CONTEXT = 2,
     BREAKS_CAPTURE = 4, /* unless the thread is in the relaxed mode */
-    RELEASES = 8        /* takes effect even when it reports an error */
+    RELEASES = 8,       /* takes effect even when it reports an error */
+    SYNCHRONIZES = 16   /* may wait for all work, in any context */
 };
 
 /* Lets a function of another library be counted and made to fail. */
@@ -125,6 +126,7 @@ typedef struct operation {
     memory_access accesses[MOST_ACCESSES];
     bool guards_source; /* accesses[0] is pinned memory, which must keep this checksum */
     uint64_t checksum;
+    const char *link; /* that it is stuck on for as long as that hangs, or NULL */
 
     CUstream stream;
     vector_clock clock;
@@ -147,6 +149,9 @@ uint64_t queue_checksum(region where);
 /* Runs a little and says whether a point was reached, or runs until it is. The host has then observed that point. */
 CUresult queue_poll(CUcontext context, const vector_clock *point);
 CUresult queue_finish(CUcontext context, const vector_clock *point);
+
+CUresult queue_finish_context(CUcontext context);
+bool queue_has_stuck_copy(void);
 
 /* Its queued work is lost. */
 void queue_abandon(CUcontext context);

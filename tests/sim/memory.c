@@ -132,7 +132,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t bytes, CUstream stream) {
 }
 
 CUresult cuMemFree(CUdeviceptr pointer) {
-    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES);
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES | SYNCHRONIZES);
     return release(pointer, SPACE_DEVICE, SPACE_MANAGED, deferred);
 }
 
@@ -147,7 +147,7 @@ CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
 }
 
 CUresult cuMemFreeHost(void *pointer) {
-    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES);
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES | SYNCHRONIZES);
     return release((uintptr_t)pointer, SPACE_PINNED, SPACE_PINNED, deferred);
 }
 
@@ -159,7 +159,7 @@ CUresult cuMemHostRegister(void *pointer, size_t bytes, unsigned flags) {
 }
 
 CUresult cuMemHostUnregister(void *pointer) {
-    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES);
+    ENTER(IN_CONTEXT | BREAKS_CAPTURE | RELEASES | SYNCHRONIZES);
     return release((uintptr_t)pointer, SPACE_REGISTERED, SPACE_REGISTERED, deferred);
 }
 

@@ -10,6 +10,7 @@ void sim_wire(const char *map) {
         } else {
             sim.contexts[from].links[to++] = *map;
         }
+    pthread_cond_broadcast(&sim.changed);
 }
 
 bool sim_has_peer_access(int from, int to) {
@@ -33,7 +34,7 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice from, CUdevice to) {
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
-    ENTER(IN_CONTEXT);
+    ENTER(IN_CONTEXT | SYNCHRONIZES);
     struct CUctx_st *const c = context_current();
     int peers = 0;
     for (int gpu = 0; gpu < SIM_MOST_GPUS; gpu++)
@@ -49,7 +50,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
 }
 
 CUresult cuCtxDisablePeerAccess(CUcontext peer) {
-    ENTER(IN_CONTEXT | RELEASES);
+    ENTER(IN_CONTEXT | RELEASES | SYNCHRONIZES);
     if (!context_current()->has_access[peer->ordinal])
         return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
     context_current()->has_access[peer->ordinal] = false;

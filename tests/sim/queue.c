@@ -115,12 +115,23 @@ bool queue_has_reached(const vector_clock *point) {
     return is_reached(point, NULL);
 }
 
+static bool is_stuck(const operation *op) {
+    return op->link && *op->link == SIM_HANGS;
+}
+
+bool queue_has_stuck_copy(void) {
+    for (const operation *op = unobserved; op; op = op->next)
+        if (is_stuck(op))
+            return true;
+    return false;
+}
+
 /* Executes one of the operations that could run now, if there is any. */
 static bool execute_one(void) {
     operation *chosen = NULL;
     uint64_t candidates = 0;
     for (operation *op = unobserved; op; op = op->next)
-        if (number_of(op) == op->stream->executed + 1 && !op->stream->context->held &&
+        if (number_of(op) == op->stream->executed + 1 && !op->stream->context->held && !is_stuck(op) &&
             is_reached(&op->clock, op->stream) && sim_random(++candidates) == 0)
             chosen = op;
     if (!chosen)
@@ -194,4 +205,12 @@ CUresult queue_finish(CUcontext context, const vector_clock *point) {
         if (!execute_one())
             pthread_cond_wait(&sim.changed, &sim.lock);
     return conclude(context, &fixed);
+}
+
+CUresult queue_finish_context(CUcontext context) {
+    vector_clock end = {{0}};
+    for (const struct CUstream_st *s = streams; s < streams + streams_used; s++)
+        if (s->context == context)
+            queue_merge(&end, &s->clock);
+    return queue_finish(context, &end);
 }

@@ -8,7 +8,8 @@
  *  - a call with no context or the wrong one, and a wait on an event that was never recorded;
  *  - asking for the time between events that are untimed, unrecorded or of another context;
  *  - a queued copy of pageable memory, of a range that leaves its allocation, or of another GPU's memory;
- *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled.
+ *  - a peer copy with the wrong contexts, or one that the driver would have to stage because access is not enabled;
+ *  - a call that synchronizes, such as a free, while a copy is stuck on a link that hangs. That call then hangs too.
  * A simulated cuBLAS lies beside it; cublas/call.h has its rules. They prove order and traffic, never speed.
  *
  * SIM_GPUS and SIM_SEED give the machine at start-up: one GPU and seed 1 by default. CUDA_VISIBLE_DEVICES then picks
@@ -44,7 +45,8 @@ void sim_reset(int gpus);
 sim_gpu *sim_configure(int gpu);
 
 /* Sets the links, which all work at first. The map has a row for each source, ended by a comma, with a character for
- * each target. So "+-,d+" has no link from GPU 0 to GPU 1, and a link back that drops bytes. */
+ * each target. So "+-,d+" has no link from GPU 0 to GPU 1, and a link back that drops bytes. A copy over a link
+ * that hangs is stuck, with all that follows it, until that link is set to something else. */
 enum { SIM_WORKS = '+', SIM_NO_LINK = '-', SIM_DROPS = 'd', SIM_CORRUPTS = 'c', SIM_HANGS = 'h' };
 void sim_wire(const char *map);
 bool sim_has_peer_access(int from, int to);
@@ -59,7 +61,7 @@ void sim_set_init_result(CUresult result);
 /* Makes cuGetProcAddress succeed with NULL for one function, as an old driver does. NULL ends that. */
 void sim_hide_function(const char *name);
 
-/* Nothing on a GPU runs while it is held. */
+/* Nothing on a GPU runs while it is held, and its non-blocking streams do not even reach new events. */
 void sim_hold(int gpu, bool held);
 
 /* Queues a host function as a kernel, with a copy of its arguments. These begin with `pointers` pointers. The function

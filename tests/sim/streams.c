@@ -7,7 +7,8 @@
 struct CUevent_st {
     CUcontext context;
     bool recorded, timed;
-    double reached_at; /* in milliseconds; 0 until then */
+    bool waits_for_release; /* of its GPU, which was held when it was recorded */
+    double reached_at;      /* in milliseconds; 0 until then */
     vector_clock clock;
     CUevent next;
 };
@@ -142,6 +143,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
         return sim_violate(CUDA_ERROR_INVALID_HANDLE, "an event was recorded in the wrong context");
     queue_apply_barrier(stream);
     event->recorded = true;
+    event->waits_for_release = stream->context->held && !stream->blocking;
     event->clock = stream->clock;
     event->reached_at = 0;
     stamp(event);
@@ -151,6 +153,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 CUresult cuEventQuery(CUevent event) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     const CUresult result = check_event(event, __func__);
+    if (result == CUDA_SUCCESS && event->waits_for_release && event->context->held)
+        return CUDA_ERROR_NOT_READY;
     return result != CUDA_SUCCESS ? result : queue_poll(event->context, &event->clock);
 }
 

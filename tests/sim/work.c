@@ -69,7 +69,10 @@ static CUresult queue_copy(region to, region from, CUstream stream, const struct
         copy->link = link_for_pages(source->holder, stream->context->ordinal);
     if (target->space == SPACE_MANAGED && copy->link == SIM_WORKS)
         copy->link = link_for_pages(stream->context->ordinal, target->holder);
-    stream->context->held |= copy->link == SIM_HANGS;
+    if (peer && copy->link == SIM_HANGS)
+        copy->base.link = &stream->context->links[peer->ordinal];
+    else
+        stream->context->held |= copy->link == SIM_HANGS;
     copy->base.guards_source = source->space >= SPACE_PINNED && !queue_touches(from, true);
     if (copy->base.guards_source)
         copy->base.checksum = queue_checksum(from);

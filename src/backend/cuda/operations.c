@@ -1,19 +1,49 @@
 /* The back end's table: each operation is a driver call inside a visit to the context. */
 #include "backend/cuda/context.h"
 #include "backend/cuda/cublas.h"
+#include "backend/cuda/deferral.h"
 #include "backend/cuda/gpu.h"
+#include "backend/cuda/loss.h"
 #include "backend/cuda/peer.h"
+#include "base/arithmetic.h"
 #include "base/text.h"
 
 #include <stdio.h>
 
+static void close_now(processor *p, void *unused) {
+    (void)unused;
+    context_close(p);
+}
+
+static void close_gpu(processor *p) {
+    deferral_call(close_now, p, NULL);
+}
+
+static void free_device(processor *p, void *memory) {
+    context_visit visit;
+    CLEAN_UP(&visit, p, cu.MemFree((CUdeviceptr)memory));
+}
+
+static void free_pinned(processor *p, void *memory) {
+    context_visit visit;
+    CLEAN_UP(&visit, p, cu.MemFreeHost(memory));
+}
+
+static deferrable *freer_of(memory_kind kind) {
+    return kind == MEMORY_PINNED ? free_pinned : free_device;
+}
+
 static bool memory_available(processor *p, size_t *bytes, failure *why) {
     context_visit visit;
     size_t total;
-    return IN_CONTEXT(&visit, p, cu.MemGetInfo(bytes, &total), "read its free memory", why);
+    const size_t reusable = deferral_reusable_bytes(free_device, p);
+    if (!IN_CONTEXT(&visit, p, cu.MemGetInfo(bytes, &total), "read its free memory", why))
+        return false;
+    *bytes += reusable;
+    return true;
 }
 
-static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why) {
+static void *allocate_new(processor *p, memory_kind kind, size_t bytes, failure *why) {
     context_visit visit;
     char action[160];
     (void)snprintf(action, sizeof action, "allocate %s of %s memory", text_show_bytes(bytes).string,
@@ -27,9 +57,20 @@ static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why
     return IN_CONTEXT(&visit, p, cu.MemAlloc(&address, bytes), action, why) ? (void *)address : NULL;
 }
 
+static void *allocate(processor *p, memory_kind kind, size_t bytes, failure *why) {
+    failure cause = {0};
+    void *memory = deferral_reuse(freer_of(kind), p, bytes, size_multiply(bytes, 2));
+    if (memory || (memory = allocate_new(p, kind, bytes, &cause)))
+        return memory;
+    if (cause.status == YOKE_E_MEMORY && deferral_flush())
+        return allocate_new(p, kind, bytes, why);
+    if (!(memory = deferral_reuse(freer_of(kind), p, bytes, SIZE_MAX)))
+        failure_merge(why, &cause);
+    return memory;
+}
+
 static void release(processor *p, memory_kind kind, void *memory) {
-    context_visit visit;
-    CLEAN_UP(&visit, p, kind == MEMORY_PINNED ? cu.MemFreeHost(memory) : cu.MemFree((CUdeviceptr)memory));
+    deferral_call(freer_of(kind), p, memory);
 }
 
 static bool clear(processor *p, backend_stream *stream, void *memory, size_t bytes, failure *why) {
@@ -62,15 +103,6 @@ static CUresult query_for_fault(CUstream stream) {
 static bool stream_check(processor *p, backend_stream *stream, failure *why) {
     context_visit visit;
     return IN_CONTEXT(&visit, p, query_for_fault(stream), "finish its work", why);
-}
-
-static void stream_settle(processor *p, backend_stream *stream) {
-    context_visit visit;
-    unsigned flags = CU_STREAM_DEFAULT;
-    CLEAN_UP(&visit, p, cu.StreamSynchronize(stream));
-    CLEAN_UP(&visit, p, cu.StreamGetFlags(stream, &flags));
-    if (!(flags & CU_STREAM_NON_BLOCKING))
-        CLEAN_UP(&visit, p, cu.StreamSynchronize(NULL));
 }
 
 static backend_event *event_create(processor *p, bool timed, failure *why) {
@@ -142,10 +174,18 @@ static bool copy(processor *p, backend_stream *stream, const copy_block *block, 
     return IN_CONTEXT(&visit, p, queue_copy(context_of(p), stream, block), "queue a copy", why);
 }
 
+static void blas_destroy_now(processor *p, void *handle) {
+    cublas_destroy(p, handle);
+}
+
+static void blas_destroy(processor *p, backend_blas *handle) {
+    deferral_call(blas_destroy_now, p, handle);
+}
+
 processor *gpu_open(int32_t ordinal, failure *why) {
     static const backend table = {
-        .close = context_close,
-        .check = context_check,
+        .close = close_gpu,
+        .check = loss_check,
         .bind = context_bind,
         .enter = context_push,
         .leave = context_pop,
@@ -153,11 +193,12 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .allocate = allocate,
         .release = release,
         .clear = clear,
+        .give_up = loss_give_up,
         .stream_create = stream_create,
         .stream_destroy = stream_destroy,
         .stream_follow = stream_follow,
         .stream_check = stream_check,
-        .stream_settle = stream_settle,
+        .stream_settle = loss_settle_stream,
         .event_create = event_create,
         .event_destroy = event_destroy,
         .event_record = event_record,
@@ -167,8 +208,12 @@ processor *gpu_open(int32_t ordinal, failure *why) {
         .peer_enable = peer_enable,
         .peer_disable = peer_disable,
         .peer_copy = peer_copy,
+        .abandon_copy = deferral_add_stuck_copy,
+        .has_stuck_work = deferral_has_stuck_work,
+        .begin_deferring = deferral_begin,
+        .end_deferring = deferral_end,
         .blas_create = cublas_create,
-        .blas_destroy = cublas_destroy,
+        .blas_destroy = blas_destroy,
         .blas_bind = cublas_bind,
         .blas_run = cublas_run,
     };

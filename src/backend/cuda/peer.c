@@ -1,6 +1,7 @@
 #include "backend/cuda/peer.h"
 
 #include "backend/cuda/context.h"
+#include "backend/cuda/deferral.h"
 
 peer_access peer_enable(processor *p, processor *peer, failure *why) {
     context_visit visit;
@@ -16,9 +17,11 @@ peer_access peer_enable(processor *p, processor *peer, failure *why) {
     return !promised ? PEER_UNPROMISED : inherited ? PEER_INHERITED : PEER_ENABLED;
 }
 
+/* It would wait for a stuck copy, and to defer it could undo a later test of the link. */
 void peer_disable(processor *p, processor *peer) {
     context_visit visit;
-    CLEAN_UP(&visit, p, cu.CtxDisablePeerAccess(context_of(peer)->handle));
+    if (!deferral_has_stuck_work())
+        CLEAN_UP(&visit, p, cu.CtxDisablePeerAccess(context_of(peer)->handle));
 }
 
 static CUresult queue_copy(const context *source, const context *target, CUstream stream, const copy_block *block) {

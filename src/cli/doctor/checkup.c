@@ -36,6 +36,9 @@ static void examine_link(guard *g, link_record *link) {
     console_show_progress("trying the link from GPU %d to GPU %d", link->from, link->to);
     if (examine(g, probe_reach_link, link, sizeof *link) && examine(g, probe_query_link, link, sizeof *link))
         examine(g, probe_time_link, link, sizeof *link);
+    /* A process with a stuck copy tests no other link. */
+    if (link->state == YOKE_LINK_HUNG)
+        guard_stop(g);
 }
 
 static void examine_links(checkup *c, guard *g) {

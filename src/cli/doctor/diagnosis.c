@@ -99,6 +99,12 @@ static void diagnose_link(diagnosis *d, const checkup *c, const link_record *lin
         APPEND(f->problem, "the driver promises a link, which loses or changes bytes");
         APPEND(f->advice, "yoke goes through the host instead, but other CUDA programs may get wrong data");
         advise_repair(f, c, link);
+    } else if (link->state == YOKE_LINK_HUNG) {
+        finding *const f = add(d, true, link->from, link->to);
+        APPEND(f->problem, "the driver promises a link, over which a copy never ends");
+        APPEND(f->advice,
+               "set YOKE_NO_PEER=1, since yoke otherwise leaves a copy stuck before it goes through the host");
+        advise_repair(f, c, link);
     } else if (link->state == YOKE_LINK_REFUSED) {
         finding *const f = add(d, false, link->from, link->to);
         APPEND(f->problem, "the driver promises a link, but refuses to enable it");

@@ -1,0 +1,170 @@
+#include "backend/cuda/deferral.h"
+
+#include "backend/cuda/gpu.h"
+#include "backend/cuda/loss.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+typedef struct stuck_copy {
+    processor *processor;
+    backend_event *end;
+    uintptr_t to, from;
+    LIST_ENTRY(stuck_copy) link;
+} stuck_copy;
+
+typedef struct deferred_call {
+    deferrable *function;
+    processor *processor;
+    void *object;
+    TAILQ_ENTRY(deferred_call) link;
+} deferred_call;
+
+static atomic_size_t suspects;  /* copies under way that may turn out to be stuck */
+static atomic_bool has_records; /* below, for looking without the lock */
+
+/* The lock guards the rest. It is held while deferred calls are made, so that no later call overtakes them. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, stuck_copy) stuck_copies;
+static TAILQ_HEAD(, deferred_call) calls = TAILQ_HEAD_INITIALIZER(calls);
+static bool has_lost_work;
+
+static bool has_ended(const stuck_copy *copy) {
+    failure cause = {0};
+    const event_state state = copy->processor->backend->event_poll(copy->processor, copy->end, &cause);
+    return state == EVENT_DONE || (state == EVENT_FAILED && loss_ended_all_work(&cause));
+}
+
+static void forget_ended_copies(void) {
+    for (stuck_copy *copy = LIST_FIRST(&stuck_copies), *next; copy; copy = next) {
+        next = LIST_NEXT(copy, link);
+        if (has_ended(copy)) {
+            copy->processor->backend->event_destroy(copy->processor, copy->end);
+            LIST_REMOVE(copy, link);
+            free(copy);
+        }
+    }
+}
+
+/* Makes the deferred calls, for as long as no more than that many suspects are under way. Returns whether any work is
+ * still stuck, in which case it makes none. */
+static bool catch_up(size_t most_suspects) {
+    forget_ended_copies();
+    if (has_lost_work || !LIST_EMPTY(&stuck_copies))
+        return true;
+    for (deferred_call *call = TAILQ_FIRST(&calls), *next; call && suspects <= most_suspects; call = next) {
+        next = TAILQ_NEXT(call, link);
+        TAILQ_REMOVE(&calls, call, link);
+        call->function(call->processor, call->object);
+        free(call);
+    }
+    has_records = !TAILQ_EMPTY(&calls);
+    return false;
+}
+
+static bool lock_and_catch_up(size_t most_suspects) {
+    if (!has_records)
+        return false;
+    pthread_mutex_lock(&lock);
+    const bool is_stuck = catch_up(most_suspects);
+    pthread_mutex_unlock(&lock);
+    return is_stuck;
+}
+
+void deferral_add_stuck_copy(processor *p, backend_event *end, const copy_block *block) {
+    stuck_copy *const copy = malloc(sizeof *copy);
+    if (!copy) {
+        deferral_add_lost_work();
+        return;
+    }
+    *copy = (stuck_copy){p, end, (uintptr_t)block->to, (uintptr_t)block->from};
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&stuck_copies, copy, link);
+    has_records = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void deferral_add_lost_work(void) {
+    pthread_mutex_lock(&lock);
+    has_records = has_lost_work = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void deferral_begin(void) {
+    suspects++;
+}
+
+void deferral_end(void) {
+    if (--suspects == 0)
+        lock_and_catch_up(0);
+}
+
+bool deferral_has_stuck_work(void) {
+    return lock_and_catch_up(0);
+}
+
+bool deferral_flush(void) {
+    return has_records && !lock_and_catch_up(SIZE_MAX);
+}
+
+void deferral_call(deferrable *function, processor *p, void *object) {
+    if (suspects == 0 && !has_records) {
+        function(p, object);
+        return;
+    }
+    /* With no room for the record the call is never made, which only leaks. */
+    deferred_call *const call = malloc(sizeof *call);
+    if (!call)
+        return;
+    *call = (deferred_call){function, p, object};
+    pthread_mutex_lock(&lock);
+    TAILQ_INSERT_TAIL(&calls, call, link);
+    has_records = true;
+    catch_up(0);
+    pthread_mutex_unlock(&lock);
+}
+
+/* The size of the block that a call would free, or 0 if it must not be reused. */
+static size_t reusable_bytes(const deferred_call *call) {
+    const uintptr_t start = (uintptr_t)call->object;
+    gpu_allocation found;
+    if (has_lost_work || !gpu_locate(call->object, &found, NULL) || found.kind == MEMORY_PAGEABLE)
+        return 0;
+    for (const stuck_copy *copy = LIST_FIRST(&stuck_copies); copy; copy = LIST_NEXT(copy, link))
+        if (copy->to - start < found.bytes_left || copy->from - start < found.bytes_left)
+            return 0;
+    return found.bytes_left;
+}
+
+void *deferral_reuse(deferrable *function, const processor *p, size_t least, size_t most) {
+    if (!has_records)
+        return NULL;
+    deferred_call *best = NULL;
+    pthread_mutex_lock(&lock);
+    for (deferred_call *call = TAILQ_FIRST(&calls); call; call = TAILQ_NEXT(call, link)) {
+        const size_t bytes = call->function == function && call->processor == p ? reusable_bytes(call) : 0;
+        if (bytes >= least && bytes <= most) {
+            best = call;
+            most = bytes;
+        }
+    }
+    if (best)
+        TAILQ_REMOVE(&calls, best, link);
+    pthread_mutex_unlock(&lock);
+    void *const memory = best ? best->object : NULL;
+    free(best);
+    return memory;
+}
+
+size_t deferral_reusable_bytes(deferrable *function, const processor *p) {
+    if (!has_records)
+        return 0;
+    size_t bytes = 0;
+    pthread_mutex_lock(&lock);
+    catch_up(0);
+    for (const deferred_call *call = TAILQ_FIRST(&calls); call; call = TAILQ_NEXT(call, link))
+        bytes += call->function == function && call->processor == p ? reusable_bytes(call) : 0;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}

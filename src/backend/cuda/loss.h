@@ -1,0 +1,14 @@
+/* The rows of the back end's table for when the end of queued work is in doubt. */
+#ifndef YOKE_BACKEND_CUDA_LOSS_H
+#define YOKE_BACKEND_CUDA_LOSS_H
+
+#include "backend/backend.h"
+
+void loss_settle_stream(processor *p, backend_stream *stream, failure *why);
+void loss_give_up(processor *p, const failure *cause);
+bool loss_check(processor *p, failure *why);
+
+/* Whether a driver call's failure shows a fault or a reset, after which nothing runs in that context. */
+bool loss_ended_all_work(const failure *cause);
+
+#endif

@@ -1,0 +1,80 @@
+#include "transfer/watchdog.h"
+
+#include "transfer/block.h"
+#include "transfer/link.h"
+#include "transfer/port.h"
+
+/* A wrong verdict in a test only sends copies through the host for a while. A later one fails the call. */
+#define TEST_LIMIT (2000 * MILLISECOND)
+#define PROVED_LIMIT (4000 * MILLISECOND)
+/* Nearly every copy is over by then, so the driver is seldom asked about a start. */
+#define FIRST_LOOK (50 * MILLISECOND)
+
+enum { NANOSECONDS_PER_BYTE = 4 }; /* a tenth of the speed of the slowest links */
+
+void watchdog_arm(transfer *t) {
+    t->port->device->processor->backend->begin_deferring();
+    t->hung = false;
+}
+
+bool watchdog_mark_start(transfer *t, failure *why) {
+    t->waiting_since = wait_now();
+    return (t->start_mark = device_mark(t->port->device, t->stream, why));
+}
+
+static void drop_start_mark(transfer *t) {
+    if (t->start_mark)
+        device_drop_mark(t->port->device, t->start_mark);
+    t->start_mark = NULL;
+}
+
+void watchdog_disarm(transfer *t) {
+    drop_start_mark(t);
+    t->port->device->processor->backend->end_deferring();
+}
+
+static bool has_lost_a_gpu(const yoke_team *team) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (team->devices[i].processor->given_up.decided)
+            return true;
+    return false;
+}
+
+/* Once the team is lost, the time since a copy was queued counts: it may lie behind the one that hung, and the many
+ * copies of one call must not each start the clock anew. */
+static bool is_overdue(transfer *t) {
+    processor *const gpu = t->port->device->processor;
+    const int64_t waited = wait_now() - t->waiting_since;
+    if (t->start_mark && !has_lost_a_gpu(t->team)) {
+        if (waited > FIRST_LOOK && gpu->backend->event_poll(gpu, t->start_mark, NULL) == EVENT_DONE) {
+            drop_start_mark(t);
+            t->waiting_since = wait_now();
+        }
+        return false;
+    }
+    const int64_t allowance = (int64_t)block_bytes(&t->request.block) * NANOSECONDS_PER_BYTE;
+    /* This thread may have been stopped since it last asked, so it asks once more. */
+    return waited > (t->request.tests_link ? TEST_LIMIT : PROVED_LIMIT) + allowance &&
+           gpu->backend->event_poll(gpu, t->mark, NULL) == EVENT_PENDING;
+}
+
+bool watchdog_poll(transfer *t) {
+    ledger_note_use(&t->target->device->account);
+    if (!is_overdue(t))
+        return true;
+    processor *const from = t->source->device->processor, *const to = t->target->device->processor;
+    failure cause = {0};
+    failure_set(&cause, YOKE_E_DEVICE, 0,
+                "the link from %s to %s hung, and the copy on it may yet write its destination; run `yoke doctor`, and "
+                "open a new team, which will go through the host",
+                from->label, to->label);
+    failure_merge(&t->failure, &cause);
+    t->hung = true;
+    from->backend->abandon_copy(from, t->mark, &t->request.block);
+    if (!t->request.tests_link) {
+        from->backend->give_up(from, &cause);
+        to->backend->give_up(to, &cause);
+        link_note_hang(from, to);
+    }
+    return false;
+}

@@ -1,0 +1,17 @@
+/* Ends the wait for a peer copy that hangs. Its time counts only from when the GPU reaches it, so a copy that is queued
+ * behind a long kernel or another process is waited for, however long that takes. */
+#ifndef YOKE_TRANSFER_WATCHDOG_H
+#define YOKE_TRANSFER_WATCHDOG_H
+
+#include "transfer/transfer.h"
+
+/* Arm it once the route is chosen, mark the start just before the copy is queued, and disarm it after the wait. */
+void watchdog_arm(transfer *t);
+bool watchdog_mark_start(transfer *t, failure *why);
+void watchdog_disarm(transfer *t);
+
+/* For a copy whose mark is pending. Returns whether to go on waiting. If not, the mark is gone, the transfer has
+ * failed, and unless it tested the link, the GPUs at both ends have been given up. */
+bool watchdog_poll(transfer *t);
+
+#endif
