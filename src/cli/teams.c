@@ -91,6 +91,8 @@ const char *teams_name_link(int32_t state) {
         return "refused";
     case YOKE_LINK_BROKEN:
         return "broken";
+    case YOKE_LINK_HUNG:
+        return "hung";
     default:
         return "untried";
     }

@@ -38,7 +38,7 @@ static bool compare_pair(bench *b, hop *h) {
     int32_t state;
     if (!teams_check(yoke_link_query(h->trial.team, 0, 1, &state)))
         return false;
-    const bool alone = state == YOKE_LINK_BROKEN;
+    const bool alone = state == YOKE_LINK_BROKEN || state == YOKE_LINK_HUNG;
     const double work = (double)methods_bytes_of(&h->trial);
     rounds_case cases[] = {
         {by_hand_name, &hop_by_hand, h, work},
