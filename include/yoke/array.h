@@ -55,18 +55,17 @@ YOKE_API yoke_operand yoke_resident(yoke_array *array);
  * sends it again on its next use. A map over a held input gives each GPU the same items every time.
  * On each device, a hold's copies take about twice its size at most.
  *
- * If the promise is broken, as when the range is refilled, or freed and allocated again, a call notices by comparing
- * samples of its operand, and sends the hold again. For an operand that has the address and shape with which it was
- * first sent, it is certain to notice a change to:
- *  - any byte, if the operand has at most 16 KiB, and no gaps or at most 256 columns or items;
- *  - its first element or its last;
- *  - all of a stretch of 1/64 of it, and at least 4 KiB: so a refill, or any column of a matrix that has 64 or fewer;
- *  - all of a row of a matrix whose columns have at most 32 KiB, or on one GPU of any square matrix;
- *  - one field of all the items of a map, if they have at most 32 KiB each;
- *  - all of a matrix's diagonal.
- * For a row-major matrix, exchange rows and columns. For any other operand, it is certain only of a stretch of half of
- * it. Samples favour values that are not zero, so new sparse data is likely to be noticed. Smaller changes, such as to
- * one element or to one column of thousands, are likely to be missed: release the hold before you make them.
+ * If the promise is broken, as when the range is refilled, or freed and allocated again, a call finds that out from
+ * samples, and sends the hold again. In each GPU's share of an operand, it is certain to notice a change to:
+ *  - any byte, if the share has at most 16 KiB, and either no gaps or at most 256 columns or items;
+ *  - the first element or the last;
+ *  - all of a stretch that is 1/64 of the share and at least 4 KiB, such as one column of 64;
+ *  - all of a matrix's diagonal;
+ *  - all of a row, if the columns have at most 32 KiB, or if the matrix is square and fits a team of one device;
+ *  - one field of all of a map's items, if they have at most 32 KiB each.
+ * For a row-major matrix, exchange rows and columns. In a share that overlaps a different one from an earlier call, it
+ * is certain only of a stretch of half. Samples favour values that are not zero, so new sparse data is likely to be
+ * noticed. One element is not, nor one column of thousands: release the hold before you make such a change.
  *
  * One team's holds must not overlap, and yoke refuses to write into any team's. *held is NULL after a failure. */
 typedef struct yoke_held yoke_held;

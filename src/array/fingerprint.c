@@ -7,7 +7,7 @@
  * that misses the TLB, and some hundreds that do not. */
 enum { BASE_SAMPLES = 256, BYTES_PER_EXTRA_SAMPLE = 4 << 20 };
 enum { BASE_ROW_BYTES = 32 * 1024, BYTES_PER_EXTRA_ROW_BYTE = 8192 };
-enum { FEWEST_SAMPLES = 8, DIAGONAL_SAMPLES = 16, END_BYTES = 64, SEARCHED_WORDS = 64 };
+enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 8192, DIAGONAL_SAMPLES = 16, END_BYTES = 64, SEARCHED_WORDS = 64 };
 
 typedef struct sample {
     uintptr_t address;
@@ -150,8 +150,9 @@ static bool excerpts_match(const fingerprint *f, region part) {
 
 /* A large range gets more samples than one comparison reads, so that its parts have enough too. */
 static size_t choose_stratum(size_t bytes) {
-    const size_t wanted = size_clamp(bytes / BASE_SAMPLES, size_min(KIB, bytes / 2 / FEWEST_SAMPLES), 64 * KIB);
-    return wanted / sizeof(uint64_t) * sizeof(uint64_t);
+    const size_t shortest = size_min(KIB, bytes / 2 / FEWEST_SAMPLES),
+                 longest = size_max(64 * KIB, bytes / MOST_SAMPLES);
+    return size_clamp(bytes / BASE_SAMPLES, shortest, longest) / sizeof(uint64_t) * sizeof(uint64_t);
 }
 
 bool fingerprint_create(fingerprint *f, region range, region part, matrix_origin matrix, size_t sharers, failure *why) {

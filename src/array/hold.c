@@ -224,13 +224,14 @@ static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, fa
 
 /* A range that starts inside a replica and runs past its end is taken for a window that slides on. Its own replica
  * gets rows to spare, more each time, so that the windows after it send only what is new. */
-static size_t rows_with_lookahead(const yoke_held *held, const replica *passed, region wanted, size_t most_bytes) {
+static region with_lookahead(const yoke_held *held, const replica *passed, region wanted, size_t most_bytes) {
     if (!passed || passed->source.start == wanted.start || packed_bytes(wanted) <= FINGERPRINT_WHOLE_BYTES)
-        return 0;
+        return wanted;
     const region all = held->promise.range;
     const size_t rows_left = (all.start + all.width - wanted.start - wanted.width) / wanted.pitch + 1;
-    return size_min(size_min(size_multiply(passed->source.rows, 4), size_multiply(wanted.rows, 16)),
-                    size_min(rows_left, most_bytes / 4 / wanted.width));
+    /* Beyond 16 windows, its samples would be too sparse for one. */
+    const size_t rows = size_min(size_multiply(passed->source.rows, 4), size_multiply(wanted.rows, 16));
+    return prefix_of(wanted, size_min(size_min(rows, rows_left) * wanted.width, most_bytes / 4));
 }
 
 /* After a forgotten release, even device memory may have the hold's addresses. */
@@ -238,42 +239,41 @@ static bool cpu_may_read(location home) {
     return home.kind == MEMORY_MANAGED ? home.device->processor->pages_on_demand : home.kind != MEMORY_DEVICE;
 }
 
-static bool take_fingerprint(yoke_held *held, const loan_request *request, loan *lent, failure *why) {
+/* For a new replica, of which the borrower gets that many bytes. One that cannot be checked is stale from the start. */
+static bool take_fingerprint(const yoke_held *held, const loan_request *request, size_t bytes, loan *lent,
+                             failure *why) {
     replica *const r = lent->replica;
-    const size_t devices = (size_t)held->attachment.team->device_count;
-    const region part = prefix_of(request->range, lent->capacity);
-    if (cpu_may_read(request->home) &&
-        fingerprint_create(&r->fingerprint, r->source, part, request->matrix, devices, why))
+    const bool is_readable = cpu_may_read(request->home);
+    lent->capacity = bytes;
+    if (is_readable && fingerprint_create(&r->fingerprint, r->source, prefix_of(request->range, bytes), request->matrix,
+                                          (size_t)held->attachment.team->device_count, why))
         return true;
-    /* With no fingerprint it can serve this loan alone. */
     r->version--;
-    if (!cpu_may_read(request->home))
-        return true;
-    hold_return(lent, false);
-    return false;
+    if (is_readable)
+        hold_return(lent, false);
+    return !is_readable;
 }
 
 bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *lent, failure *why) {
     const region wanted = normalise(request->range);
-    region source = prefix_of(wanted, size_min(packed_bytes(wanted), request->most));
+    const region affordable = prefix_of(wanted, size_min(packed_bytes(wanted), request->most));
     held->version += !cpu_may_read(request->home);
     *lent = borrow_existing(held, d, wanted, request);
 
     /* A partial replica gives way to a whole one or to one twice its size, but not to every change in free memory. */
-    const size_t bytes = packed_bytes(source);
-    const bool outgrown = lent->capacity < bytes && (source.rows == wanted.rows || lent->capacity <= bytes / 2);
+    const size_t bytes = packed_bytes(affordable);
+    const bool outgrown = lent->capacity < bytes && (affordable.rows == wanted.rows || lent->capacity <= bytes / 2);
     if (lent->replica && lent->capacity >= request->least && !outgrown) {
         fingerprint_extend(&lent->replica->fingerprint, prefix_of(wanted, lent->capacity));
         return true;
     }
-    source.rows = size_max(source.rows, rows_with_lookahead(held, lent->replica, wanted, request->most));
+    const region longer = with_lookahead(held, lent->replica, wanted, request->most);
     hold_return(lent, false);
     if (bytes < size_max(request->least, 1))
         return true;
-    if (!borrow_new(held, d, source, lent, why))
-        return false;
-    lent->capacity = size_min(lent->capacity, bytes);
-    return !lent->replica || take_fingerprint(held, request, lent, why);
+    return (longer.rows <= wanted.rows || borrow_new(held, d, longer, lent, why)) &&
+           (lent->replica || borrow_new(held, d, affordable, lent, why)) &&
+           (!lent->replica || take_fingerprint(held, request, bytes, lent, why));
 }
 
 void hold_return(loan *lent, bool succeeded) {

@@ -14,7 +14,7 @@ static bool is_stopping(const trimmer *t) {
 static bool is_unused(const trimmer *t) {
     const device *const d = t->device;
     return !d->account.used && t->team->next_number == t->team->now_serving &&
-           t->team->lanes[d->index].open_jobs == 0 && seats_are_vacant(d);
+           t->team->lanes[d->index].open_jobs == 0 && seats_check_empty(d, NULL);
 }
 
 /* One at a time, so that a call which arrives meanwhile finds the rest. Nothing else here calls the driver. */

@@ -237,6 +237,32 @@ static void a_busy_gpu_is_waited_for(int is_proved) {
     assert_true(sim_traffic(0, 1) >= BYTES);
 }
 
+static void *free_by_the_driver(void *team) {
+    const yoke_place *place;
+    CUdeviceptr own;
+    if (yoke_enter(team, 1, &place) == YOKE_OK && cuMemAlloc(&own, 1) == CUDA_SUCCESS)
+        cuMemFree(own);
+    yoke_leave(place);
+    return NULL;
+}
+
+static void the_simulator_sees_a_free_behind_a_stuck_copy(int unused) {
+    pthread_t thread;
+    (void)unused;
+    sim_reset(2);
+    wire_all(SIM_HANGS);
+    yoke_team *const team = open_team();
+    assert_int_equal(state_of(team, 0, 1), YOKE_LINK_HUNG);
+    stderr_capture();
+    assert_int_equal(pthread_create(&thread, NULL, free_by_the_driver, team), 0);
+    while (!strstr(sim_take_violation(), "waits for a copy that is stuck"))
+        nap(1);
+    assert_int_not_equal(pthread_tryjoin_np(thread, NULL), 0);
+    wire_all(SIM_WORKS);
+    pthread_join(thread, NULL);
+    stderr_release();
+}
+
 TEST(a_link_that_hangs_stops_nothing_for_long) {
     const scenario scenarios[] = {
         {hangs_in_its_test, OPERATIONS},
@@ -245,6 +271,7 @@ TEST(a_link_that_hangs_stops_nothing_for_long) {
         {closed_teams_leave_their_memory_to_later_ones, 1},
         {a_link_that_was_only_slow_is_taken_back, 1},
         {a_busy_gpu_is_waited_for, 2},
+        {the_simulator_sees_a_free_behind_a_stuck_copy, 1},
     };
     run_side_by_side(scenarios, COUNT_OF(scenarios));
 }
