@@ -162,6 +162,16 @@ static bool add_borrower(replica *r) {
     return true;
 }
 
+/* A change anywhere makes every replica of the hold stale. */
+static bool is_fresh(yoke_held *held, const replica *r, region part) {
+    if (r->version == held->version && !fingerprint_matches(&r->fingerprint, part)) {
+        log_write(LOG_INFO, "the hold of %zu bytes at %p has changed, so it is sent again", held->promise.range.width,
+                  (const void *)held->promise.range.start);
+        held->version++;
+    }
+    return r->version == held->version;
+}
+
 /* Takes the best offer, dropping the replicas that turn out to be stale or evicted. */
 static loan borrow_existing(yoke_held *held, const device *d, region wanted, const loan_request *request) {
     for (;;) {
@@ -169,18 +179,12 @@ static loan borrow_existing(yoke_held *held, const device *d, region wanted, con
         replica *const r = best.replica;
         if (!r)
             return best;
-        if (r->version != held->version) {
-            drop(held, r, ledger_return);
-        } else if (!fingerprint_matches(&r->fingerprint, prefix_of(wanted, best.capacity))) {
-            log_write(LOG_INFO, "the hold of %zu bytes at %p has changed, so it is sent again",
-                      held->promise.range.width, (const void *)held->promise.range.start);
-            held->version++;
-        } else if (add_borrower(r)) {
+        if (is_fresh(held, r, prefix_of(wanted, best.capacity)) && add_borrower(r)) {
             best.data = r->memory->data + offset_in(r, wanted);
             return best;
-        } else {
-            drop(held, r, ledger_return);
         }
+        if (r->borrowers == 0)
+            drop(held, r, ledger_return);
     }
 }
 

@@ -180,7 +180,7 @@ TEST(a_forgotten_hold_is_named_when_its_addresses_are_used_again) {
 
 /* Each comes and goes at the front, where a sorted array would have to move all the others. */
 TEST(a_million_holds_come_and_go) {
-    const size_t count = (suite_is_on_gpus() ? 100000 : 1000000) / TEST_SLOWDOWN;
+    const size_t count = suite_is_on_gpus() ? 100000 / TEST_SLOWDOWN : 1000000 / TEST_SLOWDOWN;
     yoke_team *const team = suite_team((yoke_options){0});
     char *const data = fixture_zeros(2 * count);
     yoke_held **const holds = fixture_zeros(count * sizeof(yoke_held *));

@@ -298,7 +298,7 @@ static void a_wait_is_tried_until_one_way_works(int variant) {
     sim_reset(1);
     yoke_team *const team = open_team();
     double *const x = yoke_alloc_pinned(team, sizeof *x);
-    sim_fail_repeatedly("cuEventRecord", 1, CUDA_ERROR_UNKNOWN);
+    sim_fail_repeatedly("cuEventRecord", SIZE_MAX, CUDA_ERROR_UNKNOWN);
     sim_fail_repeatedly(failures[variant].function, failures[variant].times, CUDA_ERROR_UNKNOWN);
     sim_fail_repeatedly("cuCtxSynchronize", failures[variant].context_times, CUDA_ERROR_UNKNOWN);
     assert_int_equal(yoke_each(team, queue_two, x), YOKE_E_DEVICE);
