@@ -52,7 +52,7 @@ static inline bool problem_is_on_host(const problem *p) {
 
 static inline bool problem_is_pinned(const problem *p) {
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        if (p->homes[operand].kind == MEMORY_PINNED)
+        if (p->homes[operand].kind == MEMORY_PINNED || p->homes[operand].partly_pinned)
             return true;
     return false;
 }

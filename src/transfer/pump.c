@@ -112,6 +112,7 @@ static void trace_leg(const pump *p, segment *s) {
 static void count_in_sequence(const segment *s) {
     transfer *const t = s->transfer;
     transfer_sequence *const sequence = t->request.sequence;
+    transfer_check_shared_buffers(t);
     if (sequence->is_broken)
         failure_set(&t->failure, YOKE_E_CANCELLED, 0, "an earlier copy failed; see its message");
     sequence->is_broken = has_failed(t);

@@ -114,11 +114,11 @@ static const char *sort(int32_t gpu, uint32_t *buffer, uint32_t *keys, size_t co
     return copy(buffer, gpu, keys, gpu, count * sizeof *keys);
 }
 
-static const char *reduce(int32_t gpu, const reduce_task *task, const void *input, void *workspace) {
-    void *const host = (void *)(uintptr_t)task->input;
-    const yoke_chunk chunk = {NULL, 0, task->count, task->count, 0, {host, task->totals[0], task->totals[1], host}};
+static const char *reduce(int32_t gpu, const reduce_task *given, const void *input, void *workspace) {
+    void *const host = (void *)(uintptr_t)given->input;
+    const yoke_chunk chunk = {NULL, 0, given->count, given->count, 0, {host, given->totals[0], given->totals[1], host}};
     (void)gpu, (void)input, (void)workspace;
-    return reduce_kernels[task->job]->cpu(&chunk, reduce_user(task)) == 0 ? NULL : "the loop failed";
+    return reduce_kernels[given->job]->cpu(&chunk, reduce_user(given)) == 0 ? NULL : "the loop failed";
 }
 
 const cuda_module *loader_open_module(const char **why_not) {

@@ -14,6 +14,9 @@ typedef struct entry_point {
     void (*address)(void);
     int since; /* the version of this prototype */
     size_t calls;
+    size_t failures_left;
+    CUresult failure;
+    bool blocked;
 } entry_point;
 
 /* cuda.h renames some functions, to cuMemAlloc_v2 and the like. Passing through SPELL applies that. */
@@ -41,6 +44,7 @@ static entry_point entry_points[MOST_ENTRY_POINTS] = {
     ENTRY(cuCtxSetCurrent, 4000),
     ENTRY(cuCtxPushCurrent, 4000),
     ENTRY(cuCtxPopCurrent, 4000),
+    ENTRY(cuCtxSynchronize, 2000),
     ENTRY(cuThreadExchangeStreamCaptureMode, 10010),
     ENTRY(cuMemGetInfo, 3020),
     ENTRY(cuMemAlloc, 3020),
@@ -180,15 +184,26 @@ static CUresult check_state(const char *function, int traits) {
     return CUDA_SUCCESS;
 }
 
+static CUresult fail_again(entry_point *e) {
+    e->failures_left--;
+    return e->failure;
+}
+
 CUresult sim_admit(const char *function, int traits, CUresult *deferred) {
     entry_point *const e = find_constant(function);
     if (e)
         e->calls++;
+    if ((traits & SYNCHRONIZES) && queue_has_stuck_copy())
+        sim_violate(CUDA_SUCCESS, "%s waits for a copy that is stuck", function);
+    while ((e && e->blocked) || ((traits & SYNCHRONIZES) && queue_has_stuck_copy()))
+        pthread_cond_wait(&sim.changed, &sim.lock);
     const CUresult refusal = check_state(function, traits);
     if (refusal != CUDA_SUCCESS)
         return refusal;
     if (e && e == failing.at && failing.countdown > 0 && --failing.countdown == 0)
         *deferred = failing.result;
+    else if (e && e->failures_left > 0)
+        *deferred = fail_again(e);
     else if (traits & IN_CONTEXT)
         *deferred = context_current()->fault;
     if (*deferred == CUDA_ERROR_LAUNCH_FAILED && context_current() && context_current()->alive) {
@@ -212,6 +227,19 @@ void sim_fail(const char *function, size_t nth, CUresult result) {
     failing.at = find(function);
     failing.countdown = nth;
     failing.result = result;
+}
+
+void sim_fail_repeatedly(const char *function, size_t times, CUresult result) {
+    LOCKED;
+    entry_point *const e = find(function);
+    e->failures_left = times;
+    e->failure = result;
+}
+
+void sim_block(const char *function, bool blocked) {
+    LOCKED;
+    find(function)->blocked = blocked;
+    pthread_cond_broadcast(&sim.changed);
 }
 
 bool sim_end_failing(void) {
@@ -240,7 +268,7 @@ void sim_reset(int gpus) {
             .ordinal = i, .board = i, .gpu = {.memory = (size_t)4 << 30, .most_pitch = INT32_MAX, .capability = 90}};
     }
     for (entry_point *e = entry_points; e->name; e++)
-        e->calls = 0;
+        e->calls = e->failures_left = 0;
     memset(sim.traffic, 0, sizeof sim.traffic);
     sim.gpu_count = gpus;
     failing.at = NULL;
