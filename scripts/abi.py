@@ -53,6 +53,8 @@ def describe(library: Path) -> Element:
         sys.exit(f"abidw cannot read {library}")
     corpus = ElementTree.fromstring(dump.stdout)
 
+    for symbols in corpus.findall("elf-variable-symbols"):
+        corpus.remove(symbols)
     for symbols in corpus.iterfind("elf-function-symbols"):
         symbols[:] = [node for node in symbols if not is_private(node)]
 

@@ -62,20 +62,19 @@ YOKE_DEVICE_ void end_block(const launch_plan &plan) {
 
 /* A warp takes a run of consecutive items, and each of its threads every 32nd of those. */
 template <int items, class State, class Body>
-YOKE_DEVICE_ void run_groups(State state, size_t first, size_t end, Body body) {
+YOKE_DEVICE_ void run_groups(const thread_view &view, call_site *sites, size_t first, size_t end, Body body) {
     const size_t warp = (size_t{blockIdx.x} * blockDim.x + threadIdx.x) / warp_threads;
     const size_t step = size_t{gridDim.x} * blockDim.x * items;
 #pragma unroll 1
     for (size_t i = first + warp * warp_threads * items + threadIdx.x % warp_threads; i < end; i += step) {
 #pragma unroll
         for (int k = 0; k < most_call_sites; k++)
-            state.sites[k].begin_group();
+            sites[k].begin_group();
+        unsigned used = 0;
 #pragma unroll
         for (int item = 0; item < items; item++)
-            body(i + item * warp_threads, State{state.view, state.sites, item});
-#pragma unroll
-        for (int k = 0; k < most_call_sites; k++)
-            state.sites[k].template end_group<items>(*state.view);
+            body(i + item * warp_threads, State{&view, sites, &used, item});
+        end_groups<items, most_call_sites>(view, sites, used);
     }
 }
 
@@ -84,14 +83,13 @@ template <variant v, class State, class Body>
 YOKE_DEVICE_ void run_items(const launch_plan &plan, char *totals, size_t count, Body body) {
     thread_view view(plan.map);
     call_site sites[most_call_sites];
-    const State state{&view, sites, 0};
     view.map.totals = totals;
     view.pin_in_registers();
     if (plan.map.totals)
         begin_block(plan);
     if (v == grouped)
-        run_groups<group_items>(state, 0, plan.grouped_count, body);
-    run_groups<1>(state, plan.grouped_count, count, body);
+        run_groups<group_items, State>(view, sites, 0, plan.grouped_count, body);
+    run_groups<1, State>(view, sites, plan.grouped_count, count, body);
 #pragma unroll
     for (int k = 0; k < most_call_sites; k++)
         sites[k].end_kernel(view);

@@ -241,11 +241,20 @@ struct call_site {
     }
 };
 
+/* A recursion, unlike a loop, lets the compiler drop the sites that a body lacks before it has spent time on them. */
+template <int items, int count> YOKE_DEVICE_ void end_groups(const thread_view &view, call_site *sites, unsigned used) {
+    if (used >> (count - 1) & 1)
+        sites[count - 1].template end_group<items>(view);
+    if (count > 1)
+        end_groups<items, (count > 1 ? count - 1 : 1)>(view, sites, used);
+}
+
 /* A hidden parameter of a body. Uses of the macros have consecutive numbers, and the body's come after `first`. */
 template <int first> struct body_state {
     const thread_view *view;
     call_site *sites;
-    int item; /* in its group */
+    unsigned *used; /* a bit for each site that this group has reached */
+    int item;       /* in its group */
 
     __host__ __device__ body_state operator()() const {
         return *this;
@@ -253,6 +262,7 @@ template <int first> struct body_state {
     template <int number> YOKE_DEVICE_ void accumulate(reduction kind, update u) const {
         constexpr int index = number - first - 1;
         if (index < most_call_sites) {
+            *used |= 1U << index % most_call_sites;
             sites[index % most_call_sites].kind = kind;
             sites[index % most_call_sites].take(*view, item, u);
         } else {

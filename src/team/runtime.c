@@ -1,5 +1,7 @@
 #include "team/runtime.h"
 
+#include "base/gate.h"
+
 #include <pthread.h>
 #include <yoke/job.h>
 
@@ -35,11 +37,13 @@ void yoke_unregister_runtime_(yoke_runtime_ *runtime) {
 
 int runtime_take_error(void) {
     int first = 0;
+    gate_enter(GATE_CALLBACK, NULL);
     pthread_rwlock_rdlock(&lock);
     for (const yoke_runtime_ *r = runtimes; r; r = r->next) {
         const int error = r->take_error();
         first = first != 0 ? first : error;
     }
     pthread_rwlock_unlock(&lock);
+    gate_leave(GATE_CALLBACK);
     return first;
 }

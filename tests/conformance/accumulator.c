@@ -80,6 +80,130 @@ TEST(a_histogram_counts_every_item_once) {
     }
 }
 
+/* From replicas for every thread to none at all, in chunks that a GPU takes in groups and in ones that it does not. */
+static void check_bins(yoke_team *team, const int32_t *x, size_t count, bin_plan plan) {
+    const totals start = {5, 5000000, -5, 5000000, 2, -5};
+    totals *const wanted = fixture_zeros(plan.bins * sizeof *wanted);
+    const size_t fields[] = {offsetof(totals, i32), offsetof(totals, u32), offsetof(totals, i64),
+                             offsetof(totals, u64), offsetof(totals, f32), offsetof(totals, f64)};
+    const size_t bytes[] = {4, 4, 8, 8, 4, 8};
+    char *got[COUNT_OF(fields)];
+    yoke_operand io[1 + COUNT_OF(fields)] = {yoke_in(x, sizeof *x)};
+    for (size_t k = 0; k < COUNT_OF(fields); k++) {
+        got[k] = fixture_zeros(plan.bins * bytes[k]);
+        io[1 + k] = yoke_accumulate(got[k], plan.bins, YOKE_I32 + (int32_t)k, plan.op);
+        for (size_t bin = 0; bin < plan.bins; bin++)
+            memcpy(got[k] + bin * bytes[k], (const char *)&start + fields[k], bytes[k]);
+    }
+    const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = count - 1000);
+    assert_ok(yoke_map(team, &kernels->bin_all, &plan, count, io, COUNT_OF(io), &options));
+    for (size_t bin = 0; bin < plan.bins; bin++)
+        wanted[bin] = start;
+    for (size_t i = 0; i < count; i++)
+        fold(&wanted[(uint32_t)x[i] % plan.bins], x[i], plan.op);
+    for (size_t k = 0; k < COUNT_OF(fields); k++)
+        for (size_t bin = 0; bin < plan.bins; bin++)
+            if (memcmp(got[k] + bin * bytes[k], (const char *)&wanted[bin] + fields[k], bytes[k]) != 0)
+                fail_msg("op %d, type %zu: bin %zu of %u is wrong", plan.op, k, bin, plan.bins);
+}
+
+static bool is_on_real_gpus(void) {
+    return suite_is_on_gpus() && !suite_is_simulated();
+}
+
+TEST(every_type_and_reduction_works_at_every_length) {
+    const size_t count = is_on_real_gpus() ? 4500011 : 45011;
+    yoke_team *const team = suite_team((yoke_options){0});
+    const int32_t *const x = fixture_noise(count * sizeof *x);
+    for (int32_t op = YOKE_SUM; op <= YOKE_MAX; op++)
+        for (uint32_t bins = 1; bins < 20000; bins *= 11)
+            check_bins(team, x, count, (bin_plan){op, bins});
+}
+
+static void assert_sum(float got, double wanted) {
+    if (!(fabs((double)got - wanted) <= 1e-6 * wanted))
+        fail_msg("the sum is %.9g, not %.9g", (double)got, wanted);
+}
+
+/* A float that adds up equal terms errs the same way each time: by 1% after a million tenths. */
+TEST(a_sum_of_floats_is_accurate_however_it_is_written_and_split) {
+    const size_t count = is_on_real_gpus() ? 40000003 : 1000003;
+    yoke_team *const team = suite_team((yoke_options){0});
+    float *const x = fixture_zeros(count * sizeof *x);
+    for (size_t i = 0; i < count; i++)
+        x[i] = 0.1f;
+    yoke_array *array;
+    yoke_held *held = NULL;
+    assert_ok(yoke_array_create(team, count, sizeof *x, NULL, &array));
+    assert_ok(yoke_array_write(array, 0, count, x));
+    enum { STREAMED, IN_ONE_CHUNK, UNALIGNED, RESIDENT, LONG_TOTALS, FIRST_HELD, HELD, WAYS };
+    for (int way = STREAMED; way < WAYS; way++) {
+        const size_t length = way == LONG_TOTALS ? 100000 : SUM_WAYS, skipped = way == UNALIGNED;
+        float *const sums = fixture_zeros(length * sizeof *sums);
+        const yoke_operand io[] = {way == RESIDENT ? yoke_resident(array) : yoke_in(x + skipped, sizeof *x),
+                                   yoke_accumulate(sums, length, YOKE_F32, YOKE_SUM)};
+        const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = way == IN_ONE_CHUNK ? count : 0);
+        if (way == FIRST_HELD)
+            assert_ok(yoke_hold(team, x, count * sizeof *x, &held));
+        assert_ok(yoke_map(team, &kernels->sum_each_way, NULL, count - skipped, io, 2, &options));
+        for (size_t k = 0; k < SUM_WAYS; k++)
+            assert_sum(sums[k], (double)0.1f * (double)(count - skipped));
+    }
+}
+
+TEST(a_sum_of_floats_is_accurate_when_one_item_adds_them_all) {
+    uint32_t turns = 1000000;
+    float sum = 1;
+    const yoke_operand total = yoke_accumulate(&sum, 1, YOKE_F32, YOKE_SUM);
+    assert_ok(yoke_map(suite_team((yoke_options){0}), &kernels->sum_turns, &turns, 1, &total, 1, NULL));
+    assert_sum(sum, 1 + (double)0.1f * turns);
+}
+
+/* Adds to the first and the last of the chunk's partial sums as a kernel of the program's own would. The first chunk
+ * adds so much that a float would lose the rest. */
+static int add_to_partials(const yoke_chunk *chunk, void *length) {
+    float *const partials = chunk->data[0];
+    float *const ends[] = {partials, partials + *(const size_t *)length - 1};
+    for (size_t k = 0; k < COUNT_OF(ends); k++) {
+        float value;
+        if (yoke_copy(chunk->place->team, &value, ends[k], sizeof value) != YOKE_OK)
+            return 1;
+        value += chunk->first == 0 ? 0x1p25f : 1;
+        if (yoke_copy(chunk->place->team, ends[k], &value, sizeof value) != YOKE_OK)
+            return 1;
+    }
+    return 0;
+}
+
+TEST(a_callback_of_its_own_has_its_partial_sums_folded_after_each_chunk) {
+    enum { CHUNKS = 65 };
+    yoke_team *const team = suite_team((yoke_options){0});
+    for (size_t length = 2; length <= 200000; length *= 100000) {
+        float *const sums = fixture_zeros(length * sizeof *sums);
+        const yoke_operand total = yoke_accumulate(sums, length, YOKE_F32, YOKE_SUM);
+        const yoke_map_options options = YOKE_INIT(yoke_map_options, .chunk_items = 32 * length);
+        assert_ok(yoke_map(team, &(yoke_kernel){add_to_partials, add_to_partials}, &length,
+                           CHUNKS * options.chunk_items, &total, 1, &options));
+        assert_true(sums[0] == 0x1p25f + (CHUNKS - 1) && sums[length - 1] == sums[0]);
+    }
+}
+
+static int refuse_long_chunks(const yoke_chunk *chunk, void *user) {
+    (void)user;
+    return chunk->count > (size_t)1 << 24;
+}
+
+TEST(a_partial_sum_of_a_callbacks_own_sees_no_more_items_than_a_float_can_count) {
+    const size_t count = (size_t)1 << 26;
+    for (uint64_t flags = 0; flags <= YOKE_REPRODUCIBLE; flags += YOKE_REPRODUCIBLE) {
+        yoke_team *const team = suite_team((yoke_options){.flags = flags});
+        yoke_array *array;
+        assert_ok(yoke_array_create(team, count, 1, NULL, &array));
+        const yoke_operand io[] = {yoke_resident(array), yoke_accumulate(&(float){0}, 1, YOKE_F32, YOKE_SUM)};
+        assert_ok(yoke_map(team, &(yoke_kernel){refuse_long_chunks, refuse_long_chunks}, NULL, count, io, 2, NULL));
+    }
+}
+
 TEST(minima_and_maxima_pass_over_nan) {
     enum { COUNT = 70001 };
     float *const x = fixture_zeros(COUNT * sizeof *x), least = NAN, most = -100;
@@ -129,6 +253,11 @@ int accumulator_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(every_type_and_reduction_folds_into_what_was_there),
         CASE(a_histogram_counts_every_item_once),
+        CASE(every_type_and_reduction_works_at_every_length),
+        CASE(a_sum_of_floats_is_accurate_however_it_is_written_and_split),
+        CASE(a_sum_of_floats_is_accurate_when_one_item_adds_them_all),
+        CASE(a_callback_of_its_own_has_its_partial_sums_folded_after_each_chunk),
+        CASE(a_partial_sum_of_a_callbacks_own_sees_no_more_items_than_a_float_can_count),
         CASE(minima_and_maxima_pass_over_nan),
         CASE(a_map_needs_no_streamed_operand),
         CASE(a_reproducible_sum_has_the_same_bits_every_time),

@@ -36,4 +36,17 @@ static inline CUcontext current_context(void) {
     return context;
 }
 
+enum { LATE_OFFSET = 4096 };
+
+/* Queues a slow kernel on the last device's default stream, and behind it a copy. `block` is that device's, and has
+ * the bytes from LATE_OFFSET on. */
+static inline void copy_late(yoke_team *team, void *to, void *block, size_t bytes) {
+    const int32_t last = yoke_device_count(team) - 1;
+    gpu_visit(team, last);
+    const yoke_place stray = {.team = team, .device = last, .ordinal = gpu_of(team, last)};
+    assert_int_equal(kernel_launch(&kernels->churn, &stray, block, 32, 2 * suite_slow_turns()), 0);
+    assert_cuda(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)block + LATE_OFFSET, bytes, NULL));
+    gpu_leave(team, last);
+}
+
 #endif

@@ -139,6 +139,49 @@ TEST(work_on_the_default_stream_stays_ordered) {
         assert_int_equal(y[i], churned(x[i], turns));
 }
 
+TEST(every_operation_waits_for_the_default_stream_to_fill_pinned_memory) {
+    enum { MAPPED, STRIDED, HELD, OVERWRITTEN, COPIED, WRITTEN, SORTED, OPERATIONS };
+    yoke_team *const team = suite_team((yoke_options){0});
+    uint32_t *const x = fixture_zeros(BYTES), *const y = fixture_zeros(BYTES),
+                    *const pinned = yoke_alloc_pinned(team, BYTES);
+    char *const block = yoke_alloc(team, yoke_device_count(team) - 1, LATE_OFFSET + BYTES);
+    yoke_array *array;
+    for (uint32_t i = 0; i < COUNT; i++)
+        x[i] = i + 1;
+    assert_ok(yoke_copy(team, block + LATE_OFFSET, x, BYTES));
+    assert_ok(yoke_array_create(team, COUNT, sizeof *x, NULL, &array));
+    /* The first pass loads the kernels, which would wait for the default stream by itself. */
+    for (int turn = 0; turn < 2 * OPERATIONS; turn++) {
+        const int operation = turn % OPERATIONS;
+        const size_t step = operation == STRIDED ? 2 : 1;
+        yoke_operand io[] = {yoke_strided(yoke_in(pinned, sizeof *x), step * sizeof *x), yoke_out(y, sizeof *y)};
+        yoke_held *held = NULL;
+        memset(pinned, 0, BYTES);
+        memset(y, 0, BYTES);
+        copy_late(team, pinned, block, BYTES);
+        if (operation == HELD)
+            assert_ok(yoke_hold(team, pinned, BYTES, &held));
+        if (operation == OVERWRITTEN) {
+            io[0] = yoke_in(x, sizeof *x);
+            io[1] = yoke_out(pinned, sizeof *x);
+        }
+        if (operation <= OVERWRITTEN)
+            assert_ok(yoke_map(team, &kernels->triple, NULL, COUNT / step, io, 2, NULL));
+        else if (operation == COPIED)
+            assert_ok(yoke_copy(team, y, pinned, BYTES));
+        else if (operation == WRITTEN)
+            assert_ok(yoke_array_write(array, 0, COUNT, pinned) || yoke_array_read(array, 0, COUNT, y));
+        else
+            assert_ok(yoke_sort(team, YOKE_U32, pinned, COUNT, YOKE_DESCENDING));
+        yoke_release(held);
+        const uint32_t *const got =
+            operation == OVERWRITTEN || operation == SORTED ? suite_fetch(team, pinned, BYTES) : y;
+        for (size_t i = 0; i < COUNT / step; i += 97)
+            assert_int_equal(got[i],
+                             operation == SORTED ? COUNT - i : (operation <= OVERWRITTEN ? 3 : 1) * x[i * step]);
+    }
+}
+
 /* As an input, as an output, and at both ends of a copy. */
 static void check_memory(yoke_team *team, void *memory) {
     const uint32_t *const x = fixture_noise(BYTES);
@@ -245,6 +288,7 @@ int guest_group(void) {
         CASE(a_team_at_rest_gives_its_cache_back_and_a_graph_capture_survives),
         CASE(a_callback_may_change_the_current_device),
         CASE(work_on_the_default_stream_stays_ordered),
+        CASE(every_operation_waits_for_the_default_stream_to_fill_pinned_memory),
         CASE(the_programs_own_device_pool_and_managed_memory_work),
         CASE(matrices_may_be_in_managed_memory_or_a_pool),
         CASE(keys_and_values_may_be_in_managed_memory),

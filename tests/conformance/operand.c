@@ -183,6 +183,23 @@ TEST(an_input_may_be_a_read_only_file_mapping) {
     (void)fclose(file);
 }
 
+/* The first map leaves its results in the buffers that the second gets. The CPU writes packed items in place. */
+TEST(an_item_that_a_kernel_skips_never_holds_an_earlier_calls_data) {
+    yoke_team *const team = suite_team((yoke_options){0});
+    for (size_t count = 100; count <= 1000000; count *= 100)
+        for (size_t step = 1; step <= 2; step++) {
+            const uint32_t *const x = fixture_noise(count * WORD);
+            uint32_t *const y = fixture_zeros(step * count * WORD);
+            const yoke_operand io[] = {yoke_in(x, WORD), yoke_strided(yoke_out(y, WORD), step * WORD)};
+            const uint32_t skipped = suite_is_on_gpus() || step > 1 ? UINT32_MAX : 0;
+            assert_ok(yoke_map(team, &kernels->affine, NULL, count, io, 2, NULL));
+            memset(y, 0, step * count * WORD);
+            assert_ok(yoke_map(team, &kernels->some, NULL, count, io, 2, NULL));
+            for (size_t i = 0; i < count; i++)
+                assert_int_equal(y[step * i], x[i] % 2 == 1 ? x[i] : skipped);
+        }
+}
+
 int operand_group(void) {
     const struct CMUnitTest tests[] = {
         CASE(any_count_works),
@@ -195,6 +212,7 @@ int operand_group(void) {
         CASE(strided_items_of_any_size_leave_their_gaps_alone),
         CASE(fields_of_one_array_of_structs_do_not_overlap),
         CASE(a_table_is_whole_in_every_chunk),
+        CASE(an_item_that_a_kernel_skips_never_holds_an_earlier_calls_data),
         CASE(sixteen_operands_work),
         CASE(an_input_may_be_a_read_only_file_mapping),
     };

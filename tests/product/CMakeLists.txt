@@ -26,11 +26,13 @@ if(YOKE_HAS_CUDA)
   yoke_add_as_cuda(trace_cost ../../scripts/trace_cost.c)
   target_link_libraries(trace_cost PRIVATE yoke)
 
-  add_executable(runtime_threads runtime_threads.cu)
-  target_link_libraries(runtime_threads PRIVATE yoke Threads::Threads ${CMAKE_DL_LIBS})
-  add_test(NAME gpu-runtime-threads COMMAND runtime_threads)
-  add_test(NAME gpu-runtime-threads-repeated COMMAND runtime_threads 0,0)
-  set_tests_properties(gpu-runtime-threads gpu-runtime-threads-repeated PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+  foreach(name threads callbacks)
+    add_executable(runtime_${name} runtime_${name}.cu)
+    target_link_libraries(runtime_${name} PRIVATE yoke Threads::Threads ${CMAKE_DL_LIBS})
+    add_test(NAME gpu-runtime-${name} COMMAND runtime_${name})
+    add_test(NAME gpu-runtime-${name}-repeated COMMAND runtime_${name} 0,0)
+    set_tests_properties(gpu-runtime-${name} gpu-runtime-${name}-repeated PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+  endforeach()
 
   # The other tests hide real GPUs. These take them where there are any.
   add_test(NAME example-sort-vector COMMAND sort_vector 3000000)

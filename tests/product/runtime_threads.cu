@@ -1,29 +1,17 @@
 /* A C++ program's own threads, several on each device, using the runtime API and Thrust between yoke_enter and
  * yoke_leave. It needs a real GPU, and exits with 77 where there is none.   Usage: runtime_threads [DEVICES] */
-#include <yoke/yoke.h>
+#include "runtime_support.h"
 
 #include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <dlfcn.h>
 #include <thread>
 #include <vector>
 
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
-
-enum { COUNT = 1 << 20, BYTES = COUNT * sizeof(int), BLOCK_THREADS = 256, THREADS_PER_DEVICE = 4, SKIPPED = 77 };
-
-static void expect(bool holds, const char *condition, int line) {
-    if (holds)
-        return;
-    std::fprintf(stderr, "line %d: %s\n  yoke: %s\n  CUDA: %s\n", line, condition, yoke_last_error(),
-                 cudaGetErrorString(cudaGetLastError()));
-    std::_Exit(1); /* the other threads are still using CUDA, so no destructor may run */
-}
+enum { COUNT = 1 << 20, BYTES = COUNT * sizeof(int), BLOCK_THREADS = 256, THREADS_PER_DEVICE = 4 };
 
 static __global__ void add(int *values, int amount) {
     values[blockIdx.x * blockDim.x + threadIdx.x] += amount;
@@ -105,11 +93,7 @@ static void run_thread(yoke_team *team, int thread, int gpus) {
 }
 
 int main(int argc, char **argv) {
-    int gpus = 0;
-    if (cudaGetDeviceCount(&gpus) != cudaSuccess || gpus == 0) {
-        std::puts("skipped: this machine has no GPU");
-        return SKIPPED;
-    }
+    const int gpus = count_gpus_or_skip();
     yoke_options options = yoke::defaults<yoke_options>();
     options.devices = argc > 1 ? argv[1] : "gpu";
     yoke_team *team = nullptr;

@@ -268,5 +268,26 @@ class Jacobi(BenchTest):
             self.assertIn(f"the case yoke-four of the section {section}", result.stderr)
 
 
+@needs_cuda
+class Reduce(BenchTest):
+    benchmark = "reduce"
+
+    def test_each_job_is_timed_beside_the_best_of_its_rivals(self):
+        sections = sections_of(self.report(env=simulated(1), command=BUILD / "tests/bench-sim"))
+        self.assertEqual([section["status"] for section in sections.values()], ["measured"] * 11)
+        self.assertEqual(list(by_name(sections["kmeans"]["rows"])), ["resident", "held", "by-hand"])
+        rows = by_name(sections["sum"]["rows"])
+        best = min(rows["by-hand"]["value"], rows["cub"]["value"])
+        self.assert_close(rows["held"]["ratio"]["value"], rows["held"]["value"] / best)
+        self.assert_close(rows["streamed"]["ratio"]["value"], rows["streamed"]["value"] / rows["copy-in"]["value"])
+
+    def test_one_lost_item_fails_the_run(self):
+        env = {**simulated(1), **self.preload(FAULTY_MAP.replace("(++calls >= 3)", "(++calls == 7)"))}
+        for section in "histogram", "kmeans":
+            result = self.run_program(BUILD / "tests/bench-sim", "bench", "reduce", *SMALL, "--only", section, env=env,
+                                      status=1)
+            self.assertIn("the result is wrong", result.stderr)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -9,7 +9,7 @@ from drop_in import HOOKS, ROUTINES
 from support import BUILD, SOURCE, YOKE, ProductTest
 
 LIBRARY = BUILD / "lib/libyoke.so"
-HEADERS = sorted(set(SOURCE.glob("include/yoke/*.h")) - set(SOURCE.glob("include/yoke/kernel_cuda.h")))
+HEADERS = sorted(set(SOURCE.glob("include/yoke/*.h")) - set(SOURCE.glob("include/yoke/*_cuda.h")))
 STRICT = ("-fsyntax-only -Werror -Wall -Wextra -Wpedantic -Wpadded -Wconversion -Wshadow -Wundef -Wcast-qual".split()
           + [f"-I{SOURCE}/include"])
 
@@ -55,7 +55,7 @@ class Headers(ProductTest):
         self.run_program("c++", *STRICT, self.write("wrapped.cpp", 'extern "C" {\n#include <yoke/yoke.h>\n}\n'))
 
     def test_a_header_that_cannot_work_says_why(self):
-        for header, remedy in ("yoke.hpp", "needs C++17"), ("kernel_cuda.h", "include <yoke/kernel.h>"):
+        for header, remedy in ("yoke.hpp", "needs C++17"), *((h.name, "include <yoke/") for h in SOURCE.glob("include/yoke/*_cuda.h")):
             source = self.write("misused.cpp", f"#include <yoke/{header}>\n")
             result = self.run_program("c++", "-std=c++11", "-Wfatal-errors", *STRICT, source, status=1)
             self.assertIn(remedy, result.stderr)
@@ -81,7 +81,7 @@ class Exports(ProductTest):
 
     def test_the_library_has_the_headers_functions_each_with_a_version(self):
         self.assertEqual({re.sub(r"@@YOKE_[\d.]+$", "@", name) for name in self.exports(LIBRARY)},
-                         {name + "@" for name in FUNCTIONS})
+                         {name + "@" for name in FUNCTIONS + ["yoke_this_callback_"]})
 
     def test_the_drop_in_has_the_routines_and_no_versions_which_would_stop_it_interposing(self):
         spellings = "{}_", "{}_64_", "cblas_{}", "cblas_{}64_"
@@ -106,7 +106,7 @@ class Abi(ProductTest):
     def plant(self, *changes):
         """Builds a library of empty functions from the headers and the version script, with some words replaced."""
         code = re.sub(r"#include <yoke/.*", "", code_of(SOURCE / f"include/yoke/{name}.h" for name in (
-            "common", "status", "team", "job", "map", *(header.stem for header in HEADERS if header.stem != "mpi"))))
+            "common", "status", "team", "job", "map", "callback", *(header.stem for header in HEADERS if header.stem != "mpi"))))
         versions = (SOURCE / "cmake/yoke.map").read_text()
         for old, new in changes:
             self.assertIn(old, code + versions)

@@ -45,24 +45,24 @@ YOKE_KERNEL(histogram, size_t, i, chunk, bins) {
     YOKE_ADD(AT(uint32_t, 1) + AT(uint32_t, 0)[i] % *bins, 1);
 }
 
-#define UPDATE_EVERY_TYPE(UPDATE, x)                                                                                   \
+#define UPDATE_EVERY_TYPE(UPDATE, x, k)                                                                                \
     do {                                                                                                               \
-        UPDATE(AT(int32_t, 1), x);                                                                                     \
-        UPDATE(AT(uint32_t, 2), x);                                                                                    \
-        UPDATE(AT(int64_t, 3), x);                                                                                     \
-        UPDATE(AT(uint64_t, 4), x);                                                                                    \
-        UPDATE(AT(float, 5), (x) % 8);                                                                                 \
-        UPDATE(AT(double, 6), x);                                                                                      \
+        UPDATE(AT(int32_t, 1) + (k), x);                                                                               \
+        UPDATE(AT(uint32_t, 2) + (k), x);                                                                              \
+        UPDATE(AT(int64_t, 3) + (k), x);                                                                               \
+        UPDATE(AT(uint64_t, 4) + (k), x);                                                                              \
+        UPDATE(AT(float, 5) + (k), (x) % 8);                                                                           \
+        UPDATE(AT(double, 6) + (k), x);                                                                                \
     } while (0)
 
 YOKE_KERNEL(reduce, int32_t, i, chunk, op) {
     const int32_t x = AT(int32_t, 0)[i];
     if (*op == YOKE_SUM)
-        UPDATE_EVERY_TYPE(YOKE_ADD, x);
+        UPDATE_EVERY_TYPE(YOKE_ADD, x, 0);
     else if (*op == YOKE_MIN)
-        UPDATE_EVERY_TYPE(YOKE_KEEP_MIN, x);
+        UPDATE_EVERY_TYPE(YOKE_KEEP_MIN, x, 0);
     else
-        UPDATE_EVERY_TYPE(YOKE_KEEP_MAX, x);
+        UPDATE_EVERY_TYPE(YOKE_KEEP_MAX, x, 0);
 }
 
 YOKE_KERNEL(extremes, char, i, chunk, unused) {
@@ -83,12 +83,50 @@ YOKE_KERNEL(find_marks, char, i, chunk, unused) {
         YOKE_ADD(AT(uint64_t, 1), chunk->first + i);
 }
 
+YOKE_KERNEL(some, char, i, chunk, unused) {
+    if (AT(uint32_t, 0)[i] % 2 == 1)
+        AT(uint32_t, 1)[i] = AT(uint32_t, 0)[i];
+}
+
+YOKE_FN void add_in_function(float *sum, float x) {
+    YOKE_ADD(sum, x);
+}
+
+YOKE_KERNEL(sum_each_way, char, i, chunk, unused) {
+    const float x = AT(float, 0)[i];
+    YOKE_ADD(AT(float, 1), x);
+    if (churned((uint32_t)i, 2) % 4 == 0)
+        YOKE_ADD(AT(float, 1) + 1, x);
+    else
+        YOKE_ADD(AT(float, 1) + 1, x * 1);
+    for (size_t half = i % 2; half < 2; half++)
+        YOKE_ADD(AT(float, 1) + 2, i % 2 == 0 ? x / 2 : x);
+    add_in_function(AT(float, 1) + 3, x);
+}
+
+YOKE_KERNEL(bin_all, bin_plan, i, chunk, plan) {
+    const int32_t x = AT(int32_t, 0)[i];
+    const uint32_t k = (uint32_t)x % plan->bins;
+    if (plan->op == YOKE_MIN)
+        UPDATE_EVERY_TYPE(YOKE_KEEP_MIN, x, k);
+    else if (plan->op == YOKE_SUM)
+        UPDATE_EVERY_TYPE(YOKE_ADD, x, k);
+    else
+        UPDATE_EVERY_TYPE(YOKE_KEEP_MAX, x, k);
+}
+
+YOKE_KERNEL(sum_turns, uint32_t, i, chunk, turns) {
+    for (uint32_t turn = 0; turn < *turns; turn++)
+        YOKE_ADD(AT(float, 0), 0.1f);
+}
+
 /* In C, a static initialiser cannot copy a const struct, so the table is filled when the program starts. */
 static test_kernels table;
 const test_kernels *const kernels = &table;
 
 __attribute__((constructor)) static void fill_table(void) {
-    const test_kernels all = {affine,  triple,    bump,   churn,    window,     flip,      look_up,
-                              add_all, histogram, reduce, extremes, sum_floats, sum_index, find_marks};
+    const test_kernels all = {affine,    triple,     bump,      churn,        window,   flip,
+                              look_up,   add_all,    histogram, reduce,       extremes, sum_floats,
+                              sum_index, find_marks, some,      sum_each_way, bin_all,  sum_turns};
     table = all;
 }

@@ -10,21 +10,34 @@ extern "C" {
 #endif
 
 typedef struct test_kernels {
-    yoke_kernel affine;     /* (in, out): 3 x + g */
-    yoke_kernel triple;     /* (in, out): stores 2 x, then adds x again */
-    yoke_kernel bump;       /* (inout), user uint32_t: x + user */
-    yoke_kernel churn;      /* (inout), user uint32_t: churned(x, user), which is slow */
-    yoke_kernel window;     /* (in, out), user size_t: x[g - user] + 3 x[g] + 7 x[g + user], clamped to the ends */
-    yoke_kernel flip;       /* (in, out) of any size, user size_t: the item's size; inverts every bit */
-    yoke_kernel look_up;    /* (in, table, out), user size_t: table[x % user] */
-    yoke_kernel add_all;    /* (15 in, out): each input times its position plus 1, summed */
-    yoke_kernel histogram;  /* (in, uint32_t sums), user size_t: counts x % user */
-    yoke_kernel reduce;     /* (int32_t in, one accumulator of each type), user int32_t: the op */
-    yoke_kernel extremes;   /* (float in, minimum, maximum) */
-    yoke_kernel sum_floats; /* (float in, sum) */
-    yoke_kernel sum_index;  /* (uint64_t sum): of g */
-    yoke_kernel find_marks; /* (uint8_t in, uint64_t sum): of g where x is not 0 */
+    yoke_kernel affine;       /* (in, out): 3 x + g */
+    yoke_kernel triple;       /* (in, out): stores 2 x, then adds x again */
+    yoke_kernel bump;         /* (inout), user uint32_t: x + user */
+    yoke_kernel churn;        /* (inout), user uint32_t: churned(x, user), which is slow */
+    yoke_kernel window;       /* (in, out), user size_t: x[g - user] + 3 x[g] + 7 x[g + user], clamped to the ends */
+    yoke_kernel flip;         /* (in, out) of any size, user size_t: the item's size; inverts every bit */
+    yoke_kernel look_up;      /* (in, table, out), user size_t: table[x % user] */
+    yoke_kernel add_all;      /* (15 in, out): each input times its position plus 1, summed */
+    yoke_kernel histogram;    /* (in, uint32_t sums), user size_t: counts x % user */
+    yoke_kernel reduce;       /* (int32_t in, one accumulator of each type), user int32_t: the op */
+    yoke_kernel extremes;     /* (float in, minimum, maximum) */
+    yoke_kernel sum_floats;   /* (float in, sum) */
+    yoke_kernel sum_index;    /* (uint64_t sum): of g */
+    yoke_kernel find_marks;   /* (uint8_t in, uint64_t sum): of g where x is not 0 */
+    yoke_kernel some;         /* (in, out): x where x is odd; it skips the other items */
+    yoke_kernel sum_each_way; /* (float in, SUM_WAYS float sums): each gets every x, by another way */
+    yoke_kernel
+        bin_all; /* (int32_t in, accumulators as for reduce), user bin_plan: to element (uint32_t)x % bins of each */
+    yoke_kernel sum_turns; /* (float sum), user uint32_t: adds 0.1 so many times for each item */
 } test_kernels;
+
+/* Directly, in both arms of an if, in a loop, and in a function. */
+enum { SUM_WAYS = 4 };
+
+typedef struct bin_plan {
+    int32_t op;
+    uint32_t bins;
+} bin_plan;
 
 extern const test_kernels *const kernels;
 

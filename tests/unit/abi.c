@@ -129,6 +129,25 @@ PIN(sizeof(yoke_chunk), 168);
 PIN(sizeof(yoke_kernel), 16);
 PIN(sizeof(yoke_operand), 64);
 
+/* Private, but compiled into programs. */
+PIN(offsetof(yoke_total_, offset), 0);
+PIN(offsetof(yoke_total_, bytes), 8);
+PIN(offsetof(yoke_total_, identity), 16);
+PIN(offsetof(yoke_total_, type), 24);
+PIN(offsetof(yoke_total_, op), 28);
+PIN(offsetof(yoke_callback_, totals), 0);
+PIN(offsetof(yoke_callback_, partials), 8);
+PIN(offsetof(yoke_callback_, partial_bytes), 16);
+PIN(offsetof(yoke_callback_, total_count), 24);
+PIN(offsetof(yoke_callback_, total), 32);
+PIN(offsetof(yoke_callback_, chunk), 544);
+PIN(offsetof(yoke_callback_, smallest_input_bytes), 552);
+PIN(offsetof(yoke_callback_, is_yoke_kernel), 560);
+PIN(offsetof(yoke_runtime_, take_error), 0);
+PIN(offsetof(yoke_runtime_, next), 8);
+PIN(sizeof(yoke_total_), 32);
+PIN(sizeof(yoke_runtime_), 16);
+
 TEST(the_library_has_the_version_of_its_headers) {
     char version[32];
     (void)snprintf(version, sizeof version, "%d.%d.%d", YOKE_VERSION_MAJOR, YOKE_VERSION_MINOR, YOKE_VERSION_PATCH);

@@ -6,16 +6,6 @@
 
 enum { MEMBERS = 100, PAGE = 4096 };
 
-/* Queues a slow kernel on the default stream, and behind it the zeroing of some memory. */
-static void zero_late(yoke_team *team, void *block, void *memory, size_t bytes) {
-    const int32_t last = yoke_device_count(team) - 1;
-    gpu_visit(team, last);
-    const yoke_place stray = {.team = team, .device = last, .ordinal = gpu_of(team, last)};
-    assert_int_equal(kernel_launch(&kernels->churn, &stray, block, 32, 2 * suite_slow_turns()), 0);
-    assert_cuda(cuMemcpyAsync((CUdeviceptr)memory, (CUdeviceptr)block + PAGE, bytes, NULL));
-    gpu_leave(team, last);
-}
-
 static size_t count_zeros(const problem *p) {
     size_t zeros = 0;
     for (size_t i = 0; i < span_of(p, C) / sizeof(double); i++)
@@ -27,10 +17,10 @@ static size_t count_zeros(const problem *p) {
 static void check_call(yoke_team *team, char *pinned, int which, int64_t side, size_t count) {
     const size_t area = (size_t)(side * side), bytes = area * sizeof(double);
     const int32_t last = yoke_device_count(team) - 1;
-    char *const block = yoke_alloc(team, last, PAGE + bytes);
+    char *const block = yoke_alloc(team, last, LATE_OFFSET + bytes);
     double *const ones = fixture_zeros(bytes);
     problem members[MEMBERS];
-    assert_ok(yoke_copy(team, block + PAGE, ones, bytes));
+    assert_ok(yoke_copy(team, block + LATE_OFFSET, ones, bytes));
     for (size_t i = 0; i < area; i++)
         ones[i] = 1;
     for (size_t i = 0; i < count; i++) {
@@ -41,7 +31,7 @@ static void check_call(yoke_team *team, char *pinned, int which, int64_t side, s
     p->data[which] = memcpy(pinned, ones, bytes);
     for (int is_racing = 0; is_racing < 2; is_racing++) {
         if (is_racing)
-            zero_late(team, block, pinned, bytes);
+            copy_late(team, pinned, block, bytes);
         assert_ok(count == 1 ? problem_call(team, p) : batch_call(team, members, count));
     }
     yoke_free(team, block);

@@ -16,6 +16,17 @@ TEST(floats_keep_all_their_bits) {
     }
 }
 
+/* A real cuBLAS may have read its variables already, so runtime_callbacks.cu tries them in a new process too. */
+TEST(doubles_keep_all_their_bits_whatever_the_environment) {
+    yoke_team *const team = planning_team(0);
+    setenv("CUBLAS_EMULATE_DOUBLE_PRECISION", "1", 1);
+    for (int type = TYPE_D; type <= TYPE_Z; type += TYPE_Z - TYPE_D) {
+        const problem p = problem_filled(problem_plain(GEMM, (number_type)type, 128, 128, 128));
+        assert_solves(team, &p);
+    }
+    unsetenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+}
+
 /* With numbers whose sums round, and so depend on their order. */
 static problem inexact(problem p) {
     p.beta = 1;
@@ -69,6 +80,7 @@ TEST(a_reproducible_team_gives_the_same_bits_every_time) {
 
 int precision_group(void) {
     const struct CMUnitTest tests[] = {CASE(floats_keep_all_their_bits),
+                                       CASE(doubles_keep_all_their_bits_whatever_the_environment),
                                        CASE(a_reproducible_team_gives_the_same_bits_every_time)};
     return cmocka_run_group_tests_name("precision", tests, NULL, NULL);
 }

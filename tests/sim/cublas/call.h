@@ -7,7 +7,7 @@
  *  - an operand that leaves its allocation or its GPU, or whose leading dimension times its columns reaches 2^31;
  *  - an output that overlaps an input, except that trmm's may be its B;
  *  - a handle that is used in another context, or after its context was reset, or that is never destroyed;
- *  - a math mode that gives up precision. */
+ *  - a math mode that gives up precision, or that lets CUBLAS_EMULATE_DOUBLE_PRECISION do so. */
 #ifndef YOKE_TESTS_SIM_CUBLAS_CALL_H
 #define YOKE_TESTS_SIM_CUBLAS_CALL_H
 
@@ -52,6 +52,7 @@ static inline double part_of(const void *number, size_t part, number_type type) 
 
 /* What every function that takes a handle does first, under the lock. Gives the handle's stream. */
 cublasStatus_t handle_admit(cublasHandle_t handle, const char *function, CUstream *stream);
+bool handle_emulates_doubles(cublasHandle_t handle);
 
 /* ---- launch.c ---- */
 

@@ -9,6 +9,7 @@ struct cublasContext {
     CUcontext context;
     unsigned long long context_id;
     CUstream stream;
+    bool is_pedantic;
     cublasHandle_t next;
 };
 
@@ -96,11 +97,17 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
+bool handle_emulates_doubles(cublasHandle_t handle) {
+    return !handle->is_pedantic && getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+}
+
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
     LOCKED;
     CUstream stream;
     const cublasStatus_t status = handle_admit(handle, __func__, &stream);
     const unsigned kind = (unsigned)mode & ~(unsigned)CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    if (status == CUBLAS_STATUS_SUCCESS)
+        handle->is_pedantic = kind == CUBLAS_PEDANTIC_MATH;
     if (status != CUBLAS_STATUS_SUCCESS || kind == CUBLAS_DEFAULT_MATH || kind == CUBLAS_PEDANTIC_MATH)
         return status;
     sim_violate(CUDA_SUCCESS, "math mode %u gives up precision", kind);

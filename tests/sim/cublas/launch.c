@@ -162,6 +162,8 @@ cublasStatus_t call_launch(cublasHandle_t handle, const call *c) {
         return CUBLAS_STATUS_EXECUTION_FAILED;
 
     const char *problem = problem_with_numbers(c);
+    if (!problem && (c->type == TYPE_D || c->type == TYPE_Z) && handle_emulates_doubles(handle))
+        problem = "doubles are emulated with fewer bits";
     if (!problem && does_nothing(c))
         return CUBLAS_STATUS_SUCCESS;
     for (int i = 0; i < OPERANDS * c->count && !problem; i++)
