@@ -42,6 +42,8 @@ target_link_libraries(yoke PRIVATE yoke_objects)
 target_include_directories(yoke PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Workers may still be asleep in this code when a program unloads it.
 target_link_options(yoke PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/yoke.map)
+# A guarded call enters its own function again, and a tool that wraps the function must not see that as a second call.
+target_link_options(yoke PRIVATE LINKER:-Bsymbolic-functions)
 # The interface only grows, so the soname does not follow the version.
 set_target_properties(yoke PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH "" LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/yoke.map)

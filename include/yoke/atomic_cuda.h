@@ -14,7 +14,7 @@
 namespace yoke {
 namespace detail {
 
-constexpr unsigned warp_threads = 32;
+constexpr unsigned warp_threads = 32, whole_warp = ~0U;
 
 /* Any value, with zeros above one of 32 bits. */
 using bits = unsigned long long;
@@ -118,27 +118,45 @@ struct reduction {
     template <bool as_warp> YOKE_DEVICE_ void apply(void *at, bits value) const {
         as_warp ? apply_as_warp(at, value) : apply(at, value);
     }
-    /* Atomics on one address take turns, so active threads that agree on it send one between them. They fold their
-     * values by pointer jumping, which works for any set of threads. */
+
+    /* Atomics on one address take turns, so active threads that agree on it send one between them. */
     YOKE_DEVICE_ void apply_as_warp(void *at, bits value) const {
         const unsigned active = __activemask();
         const int first = __ffs(static_cast<int>(active)) - 1;
         const bits address = reinterpret_cast<bits>(at);
         if (__all_sync(active, address == __shfl_sync(active, address, first))) {
             const int lane = (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % warp_threads;
-            int next = __ffs(static_cast<int>(active & ~1U << lane)) - 1;
-#pragma unroll 1
-            for (unsigned folded = 1; folded < warp_threads; folded *= 2) {
-                const int from = next < 0 ? lane : next;
-                const bits theirs = bytes() == 8 ? __shfl_sync(active, value, from)
-                                                 : __shfl_sync(active, static_cast<unsigned>(value), from);
-                value = next < 0 ? value : fold(value, theirs);
-                next = __shfl_sync(active, next, from);
-            }
+            value = active == whole_warp ? fold_whole_warp(value, lane) : fold_threads(value, lane, active);
             if (lane != first)
                 return;
         }
         apply(at, value);
+    }
+
+  private:
+    YOKE_DEVICE_ bits shuffle(unsigned active, bits value, int from) const {
+        return bytes() == 8 ? __shfl_sync(active, value, from)
+                            : __shfl_sync(active, static_cast<unsigned>(value), from);
+    }
+
+    YOKE_DEVICE_ bits fold_whole_warp(bits value, int lane) const {
+#pragma unroll
+        for (int distance = warp_threads / 2; distance > 0; distance /= 2)
+            value = fold(value, shuffle(whole_warp, value, lane ^ distance));
+        return value;
+    }
+
+    /* Pointer jumping works for any set of threads. The first of them gets the result. */
+    YOKE_DEVICE_ bits fold_threads(bits value, int lane, unsigned active) const {
+        int next = __ffs(static_cast<int>(active & ~1U << lane)) - 1;
+#pragma unroll 1
+        for (unsigned folded = 1; folded < warp_threads; folded *= 2) {
+            const int from = next < 0 ? lane : next;
+            const bits theirs = shuffle(active, value, from);
+            value = next < 0 ? value : fold(value, theirs);
+            next = __shfl_sync(active, next, from);
+        }
+        return value;
     }
 };
 

@@ -141,17 +141,19 @@ template <class User> struct kernel_variants {
     }
 };
 
-/* Each block ends by flushing what it has gathered, so there are no more of them than run at once. */
-template <class Kernel> cudaError_t limit_blocks(size_t *blocks, Kernel kernel, size_t shared_bytes, int ordinal) {
-    int multiprocessors = 0, each = 0;
-    if (*blocks <= 64)
-        return cudaSuccess;
-    cudaError_t result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal);
-    if (result == cudaSuccess)
-        result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, reducing_block_threads, shared_bytes);
-    *blocks = smaller(*blocks, static_cast<size_t>(multiprocessors * each));
-    return result;
-}
+struct launch_shape {
+    int threads = plain_block_threads, most_blocks = 1 << 20;
+    size_t shared_bytes = 0;
+
+    /* Each block ends by flushing what it has gathered, so a large chunk has no more of them than run at once. */
+    template <class Kernel> cudaError_t fit_reduction(Kernel kernel, const accumulators &map, size_t count) {
+        shared_bytes = sizeof(block_header) + (map.cached_bytes << map.replica_bits) + 1;
+        threads = reducing_block_threads;
+        return count < size_t{1} << 19
+                   ? cudaSuccess
+                   : cudaOccupancyMaxPotentialBlockSize(&most_blocks, &threads, kernel, shared_bytes, threads);
+    }
+};
 
 template <class User> int launch(kernel_variants<User> kernels, const yoke_chunk *chunk, const User &user) {
     yoke_callback_ &callback = yoke_this_callback_;
@@ -162,15 +164,14 @@ template <class User> int launch(kernel_variants<User> kernels, const yoke_chunk
     plan.grouped_count = in_groups ? chunk->count - chunk->count % (group_items * warp_threads) : 0;
     plan_replicas(&plan, callback, chunk->count);
 
-    const size_t shared_bytes =
-        reduces ? sizeof(block_header) + (plan.map.cached_bytes << plan.map.replica_bits) + 1 : 0;
-    const unsigned threads = reduces ? reducing_block_threads : plain_block_threads;
-    size_t blocks = smaller((chunk->count - 1) / (threads * (in_groups ? group_items : 1)) + 1, size_t{1} << 20);
+    launch_shape shape;
+    cudaError_t result = reduces ? shape.fit_reduction(kernel, plan.map, chunk->count) : cudaSuccess;
+    const size_t threads = static_cast<size_t>(shape.threads), block_items = threads * (in_groups ? group_items : 1);
+    const size_t blocks = smaller((chunk->count - 1) / block_items + 1, static_cast<size_t>(shape.most_blocks));
     void *arguments[] = {const_cast<yoke_chunk *>(chunk), &plan, &plan.map.totals, const_cast<User *>(&user)};
-    cudaError_t result = reduces ? limit_blocks(&blocks, kernel, shared_bytes, chunk->place->ordinal) : cudaSuccess;
     if (result == cudaSuccess)
-        result = cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)), dim3(threads), arguments, shared_bytes,
-                                  chunk->place->stream);
+        result = cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
+                                  arguments, shape.shared_bytes, chunk->place->stream);
     if (result != cudaSuccess)
         (void)cudaGetLastError(); /* the caller has it now, so no later check should find it */
     return result;

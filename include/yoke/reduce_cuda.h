@@ -241,9 +241,10 @@ struct call_site {
     }
 };
 
-/* A recursion, unlike a loop, lets the compiler drop the sites that a body lacks before it has spent time on them. */
+/* A recursion, unlike a loop, lets the compiler drop the sites that a body lacks before it has spent time on them.
+ * The test of `used` is for that too. It costs a body with an `if` some speed, so the first two sites go without. */
 template <int items, int count> YOKE_DEVICE_ void end_groups(const thread_view &view, call_site *sites, unsigned used) {
-    if (used >> (count - 1) & 1)
+    if (count <= 2 || (used >> (count - 1) & 1))
         sites[count - 1].template end_group<items>(view);
     if (count > 1)
         end_groups<items, (count > 1 ? count - 1 : 1)>(view, sites, used);

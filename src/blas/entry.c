@@ -25,14 +25,10 @@ static yoke_status conclude(const failure *why, const blas_arguments *given, con
 /* Jobs have drained already, but the program may have queued work on device or pinned memory, from its own threads or
  * on a default stream. */
 static bool follow_queued_work(yoke_team *team, const problem *problems, size_t count, failure *why) {
-    bool any_pinned = false;
-    for (size_t i = 0; i < count; i++) {
-        if (!problem_is_on_host(&problems[i]))
+    for (size_t i = 0; i < count; i++)
+        if (!problem_is_on_host(&problems[i]) || problem_is_pinned(&problems[i]))
             return team_drain(team, NULL, why);
-        any_pinned |= problem_is_pinned(&problems[i]);
-    }
-    return any_pinned && !team_default_streams_are_idle(team) ? team_drain(team, NULL, why)
-                                                              : team_drain_seats(team, why);
+    return team_drain_seats(team, why);
 }
 
 static void solve_in_turn(yoke_team *team, problem *p, failure *why) {

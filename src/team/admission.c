@@ -1,5 +1,4 @@
 /* Who may call, and when. */
-#include "backend/cuda/gpu.h"
 #include "base/process.h"
 #include "team/seat.h"
 #include "team/team.h"
@@ -48,9 +47,19 @@ bool team_is_at_rest(const yoke_team *team) {
     return team->next_number == team->now_serving && team_check_outside_callback(NULL);
 }
 
+/* A mark on a blocking stream follows the default stream's work. A query of that stream itself would ruin a graph
+ * that another thread is capturing. */
+static bool default_stream_is_idle(device *d) {
+    backend_event *const mark = device_mark(d, d->stream, NULL);
+    const event_state state = mark ? device_poll(d, mark, d->stream, NULL) : EVENT_FAILED;
+    if (state == EVENT_PENDING)
+        device_drop_mark(d, mark);
+    return state == EVENT_DONE;
+}
+
 bool team_default_streams_are_idle(const yoke_team *team) {
     for (int32_t i = 0; i < team->device_count && team_has_gpus(team); i++)
-        if (roster_is_first(&team->roster, i) && !gpu_default_stream_is_idle(team->devices[i].processor))
+        if (roster_is_first(&team->roster, i) && !default_stream_is_idle(&team->devices[i]))
             return false;
     return true;
 }

@@ -67,7 +67,7 @@ static void report_back(task *t, lane *l) {
 static void settle_in(task *t, lane *l) {
     errand *const e = (errand *)t;
     processor *const p = l->device->processor;
-    site_bind_thread(&l->device->site);
+    site_bind_thread(&l->device->site, pthread_self());
     e->succeeded = p->backend->bind(p, e->why);
     report_back(t, l);
 }
@@ -120,7 +120,7 @@ bool lane_end_callback(lane *l, int code, failure *why) {
     if (left != 0)
         failure_set(why, YOKE_E_CALLBACK, left,
                     "a launch or another CUDA call failed with error %d in the callback on device %d (%s); "
-                    "cudaGetErrorString explains it, and cudaGetLastError clears one that the callback has dealt with",
+                    "pass it to cudaGetErrorString, and call cudaGetLastError after one that the callback deals with",
                     left, l->device->index, p->label);
     l->is_astray = !p->backend->bind(p, why);
     return !l->is_astray && code == 0 && left == 0;

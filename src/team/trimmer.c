@@ -40,7 +40,10 @@ static void *run(void *argument) {
 bool trimmer_start(trimmer *t, const yoke_team *team, device *d, failure *why) {
     t->team = team;
     t->device = d;
-    return t->running = process_start_thread(&t->thread, "yoke-trim", run, t, why);
+    t->running = process_start_thread(&t->thread, "yoke-trim", run, t, why);
+    if (t->running)
+        site_bind_thread(&d->site, t->thread);
+    return t->running;
 }
 
 void trimmer_stop(trimmer *t) {

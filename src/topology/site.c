@@ -67,8 +67,8 @@ bool site_equals(const site *a, const site *b) {
     return hwloc_bitmap_isequal(a->cpus, b->cpus);
 }
 
-void site_bind_thread(const site *s) {
-    hwloc_set_cpubind(machine_cpus(NULL), s->cpus, HWLOC_CPUBIND_THREAD);
+void site_bind_thread(const site *s, pthread_t thread) {
+    hwloc_set_thread_cpubind(machine_cpus(NULL), thread, s->cpus, 0);
 }
 
 const char *site_cpu_name(void) {

@@ -4,6 +4,8 @@
 
 #include "base/failure.h"
 
+#include <pthread.h>
+
 typedef struct site {
     struct hwloc_bitmap_s *cpus;
     int32_t numa_node;        /* -1 where no single node is nearest */
@@ -19,8 +21,8 @@ void site_destroy(site *s);
 
 bool site_equals(const site *a, const site *b);
 
-/* Keeps the calling thread on the site. It is a hint, so it cannot fail. */
-void site_bind_thread(const site *s);
+/* Keeps a thread on the site. It is a hint, so it cannot fail. */
+void site_bind_thread(const site *s, pthread_t thread);
 
 /* The processor's name, or "CPU". */
 const char *site_cpu_name(void);

@@ -149,7 +149,7 @@ static void idle(pool *p, uint32_t seen) {
 
 static void *serve(void *argument) {
     pool *const p = argument;
-    site_bind_thread(&p->home->site);
+    site_bind_thread(&p->home->site, pthread_self());
     for (uint32_t seen = bell_read(&p->news); !p->stopping; seen = bell_read(&p->news)) {
         pump_if_due(p);
         if (!copy_piece(p))
@@ -169,7 +169,7 @@ static void *allocate_ring(void *argument) {
     const ring_order *const order = argument;
     pool *const p = order->pool;
     processor *const gpu = p->home->processor;
-    site_bind_thread(&p->home->site);
+    site_bind_thread(&p->home->site, pthread_self());
     p->pump.memory[order->way] = gpu->backend->allocate(gpu, MEMORY_PINNED, p->ring_bytes, order->why);
     return NULL;
 }

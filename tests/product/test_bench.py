@@ -272,8 +272,12 @@ class Jacobi(BenchTest):
 class Reduce(BenchTest):
     benchmark = "reduce"
 
+    def simulate(self, *options, env=None, status=0):
+        return self.run_program(BUILD / "tests" / "bench-sim", "reduce", *SMALL, *options,
+                                env={**simulated(1), **(env or {})}, status=status)
+
     def test_each_job_is_timed_beside_the_best_of_its_rivals(self):
-        sections = sections_of(self.report(env=simulated(1), command=BUILD / "tests/bench-sim"))
+        sections = sections_of(json.loads(self.simulate("--json").stdout))
         self.assertEqual([section["status"] for section in sections.values()], ["measured"] * 11)
         self.assertEqual(list(by_name(sections["kmeans"]["rows"])), ["resident", "held", "by-hand"])
         rows = by_name(sections["sum"]["rows"])
@@ -282,11 +286,9 @@ class Reduce(BenchTest):
         self.assert_close(rows["streamed"]["ratio"]["value"], rows["streamed"]["value"] / rows["copy-in"]["value"])
 
     def test_one_lost_item_fails_the_run(self):
-        env = {**simulated(1), **self.preload(FAULTY_MAP.replace("(++calls >= 3)", "(++calls == 7)"))}
+        env = self.preload(FAULTY_MAP.replace("(++calls >= 3)", "(++calls == 7)"))
         for section in "histogram", "kmeans":
-            result = self.run_program(BUILD / "tests/bench-sim", "bench", "reduce", *SMALL, "--only", section, env=env,
-                                      status=1)
-            self.assertIn("the result is wrong", result.stderr)
+            self.assertIn("the result is wrong", self.simulate("--only", section, env=env, status=1).stderr)
 
 
 if __name__ == "__main__":

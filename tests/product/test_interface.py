@@ -141,7 +141,7 @@ class Abi(ProductTest):
         grow = "} yoke_options;", "size_t more; } yoke_options;"
         for named, *changes in (
                 ("yoke_release", ("yoke_release", "yoke_let_go")),
-                ("YOKE_0.1", ("YOKE_0.1", "YOKE_0.2")),
+                ("YOKE_0.1", ("YOKE_0.1", "YOKE_0.0")),
                 ("yoke_alloc", ("int32_t device, size_t bytes", "int32_t device, uint32_t bytes")),
                 ("yoke_wait", ("yoke_wait(yoke_job *job", "yoke_wait(yoke_job *job, int how")),
                 ("yoke_sgemv", ("const float *x", "float *x")),

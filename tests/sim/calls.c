@@ -64,7 +64,6 @@ static entry_point entry_points[MOST_ENTRY_POINTS] = {
     ENTRY(cuStreamDestroy, 4000),
     ENTRY(cuStreamWaitEvent, 3020),
     ENTRY(cuStreamGetFlags, 5050),
-    ENTRY(cuStreamIsCapturing, 10000),
     ENTRY(cuStreamQuery, 2000),
     ENTRY(cuStreamSynchronize, 2000),
     ENTRY(cuEventCreate, 2000),

@@ -91,15 +91,6 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
     return result;
 }
 
-/* Only for the default stream. */
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-    ENTER(IN_CONTEXT);
-    *status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return stream                  ? CUDA_ERROR_NOT_SUPPORTED
-           : sim.captures_blocking ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
-                                   : CUDA_SUCCESS;
-}
-
 CUresult cuStreamQuery(CUstream stream) {
     ENTER(IN_CONTEXT | BREAKS_CAPTURE);
     sim.capture_ruined |= !stream && sim.captures_blocking;

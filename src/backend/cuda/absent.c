@@ -34,11 +34,6 @@ processor *gpu_open(int32_t ordinal, failure *why) {
     return NULL;
 }
 
-bool gpu_default_stream_is_idle(processor *p) {
-    (void)p;
-    return true;
-}
-
 bool gpu_are_pageable(const region *ranges, size_t count) {
     (void)ranges, (void)count;
     return true;

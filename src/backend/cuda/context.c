@@ -117,18 +117,6 @@ bool context_leave(context_visit *visit, CUresult result, const char *action, fa
     return report(visit->c, result, action, why);
 }
 
-/* While a blocking stream is captured into a graph, a query of the default stream would ruin the capture. The first
- * call fails then, and does no harm. */
-bool gpu_default_stream_is_idle(processor *p) {
-    context_visit visit;
-    CUstreamCaptureStatus status;
-    if (!context_enter(&visit, p, NULL))
-        return false;
-    const bool is_idle = cu.StreamIsCapturing(NULL, &status) == CUDA_SUCCESS && cu.StreamQuery(NULL) == CUDA_SUCCESS;
-    context_leave(&visit, CUDA_SUCCESS, "", NULL);
-    return is_idle;
-}
-
 static bool describe(context *c, int *compute_mode, failure *why) {
     processor *const p = &c->base;
     int pitch = 0, on_demand = 0;

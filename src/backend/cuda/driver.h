@@ -45,7 +45,6 @@
     X(StreamDestroy, 4000)                                                                                             \
     X(StreamGetFlags, 5050)                                                                                            \
     X(StreamWaitEvent, 3020)                                                                                           \
-    X(StreamIsCapturing, 10000)                                                                                        \
     X(StreamQuery, 2000)                                                                                               \
     X(StreamSynchronize, 2000)                                                                                         \
     X(EventCreate, 2000)                                                                                               \

@@ -28,9 +28,6 @@ processor *gpu_open(int32_t ordinal, failure *why);
 /* On a thread of the program's, as cudaSetDevice would. */
 bool gpu_make_current(processor *p, failure *why);
 
-/* Whether it is certain that nothing is queued on the GPU's default stream. It does not wait. */
-bool gpu_default_stream_is_idle(processor *p);
-
 /* Whether it is certain that each range starts in pageable memory, or is empty. The driver must have been started. */
 bool gpu_are_pageable(const region *ranges, size_t count);
 

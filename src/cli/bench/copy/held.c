@@ -3,10 +3,8 @@
 #include "base/arithmetic.h"
 #include "cli/bench/map/stock.h"
 
+#include <math.h>
 #include <yoke/array.h>
-
-/* So far out in the Gaussian's tail that its result is 0, which no input of the pattern gives. */
-static const float marker = 1000;
 
 typedef struct holding {
     trial trial; /* first, so that by_yoke serves */
@@ -42,34 +40,36 @@ static bool compare_times(bench *b, holding *h) {
     return rounds_compare(b, cases, COUNT_OF(cases));
 }
 
-/* Maps, and reports how many markers reached the kernel. Every other result must be right. */
-static bool report_markers(bench *b, trial *t, const char *name, report_target target) {
-    size_t markers = 0;
-    if (!by_yoke.run(t))
+/* Runs the job in place, with parameters that make every result NaN. */
+static int spoil_input(const yoke_chunk *chunk, void *subject) {
+    const trial *const t = subject;
+    yoke_chunk in_place = *chunk;
+    in_place.data[1] = chunk->data[0];
+    return t->kernel.gpu(&in_place, &(gaussian){NAN, NAN});
+}
+
+/* Spoils the GPUs' copies of the input, and maps. An item has the right result only if it was sent again. */
+static bool report_sent(bench *b, trial *t, const char *name, report_target target) {
+    const yoke_operand input = yoke_in(t->x, sizeof *t->x);
+    size_t kept = 0;
+    if (!teams_check(yoke_map(t->team, &(yoke_kernel){spoil_input}, t, t->count, &input, 1, t->options)) ||
+        !by_yoke.run(t))
         return false;
-#pragma omp parallel for reduction(+ : markers)
+#pragma omp parallel for reduction(+ : kept)
     for (size_t i = 0; i < t->count; i++)
-        if (t->y[i] == 0) {
+        if (isnan(t->y[i])) {
             t->y[i] = t->pattern->results[i % PATTERN_PERIOD];
-            markers++;
+            kept++;
         }
     if (!by_yoke.check(t))
         return false;
-    report_add(b->section, &(report_row){name, UNIT_BYTES, (double)(markers * sizeof *t->x), target});
+    report_add(b->section, &(report_row){name, UNIT_BYTES, (double)((t->count - kept) * sizeof *t->x), target});
     return true;
 }
 
-/* This breaks the hold's promise on purpose: with the host's bytes changed, any that are sent again show in the
- * results. The same map after the release shows that they would. */
 static bool count_traffic(bench *b, holding *h) {
-    trial *const t = &h->trial;
-    if (!hold_and_map(h))
-        return false;
-#pragma omp parallel for
-    for (size_t i = 0; i < t->count; i++)
-        t->x[i] = marker;
-    return report_markers(b, t, "sent-while-held", (report_target){.must_be_zero = true}) && release(h) &&
-           report_markers(b, t, "sent-after-release", (report_target){0});
+    return hold_and_map(h) && report_sent(b, &h->trial, "sent-while-held", (report_target){.must_be_zero = true}) &&
+           release(h) && report_sent(b, &h->trial, "sent-after-release", (report_target){0});
 }
 
 bool held_measure(bench *b) {
@@ -78,6 +78,5 @@ bool held_measure(bench *b) {
         return false;
     const bool measured = compare_times(b, &h) && count_traffic(b, &h);
     release(&h);
-    pattern_fill(h.trial.pattern, h.trial.x, h.trial.y, h.trial.count);
     return measured;
 }
