@@ -20,8 +20,9 @@
  *
  * YOKE_ADD(pointer, value), YOKE_KEEP_MIN and YOKE_KEEP_MAX are statements that update an element of a yoke_accumulate
  * operand, safely on both kinds. They are not atomic on the CPU, so use them on nothing else, and do not read the
- * element. YOKE_ADD sums floats in double precision. All three also work in a function that the body calls, and in
- * callbacks and kernels of your own; in such a kernel they are atomics on the chunk's partial sums.
+ * element. YOKE_ADD sums floats in double precision. All three are fastest in the body itself, where a lambda that
+ * uses one needs a default capture. They also work in a function that the body calls, and in callbacks and kernels of
+ * your own; in such a kernel they are atomics on the chunk's partial sums.
  *
  * gcc vectorises a body only if no loop is left in it: write YOKE_UNROLL before a loop of up to 64 fixed turns. It
  * vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */

@@ -26,7 +26,8 @@ typedef struct yoke_chunk {
  * once. Chunks come in no promised order. */
 typedef int (*yoke_chunk_fn)(const yoke_chunk *chunk, void *user);
 
-/* The function for the team's kind must not be NULL. <yoke/kernel.h> makes both from one body. */
+/* <yoke/kernel.h> makes both from one body. The function for the team's kind must not be NULL, with one exception:
+ * without `gpu`, an "auto" team runs `cpu` on the cores, if no operand is on a GPU. */
 typedef struct yoke_kernel {
     yoke_chunk_fn gpu, cpu;
 } yoke_kernel;
@@ -34,6 +35,7 @@ typedef struct yoke_kernel {
 /* Made only by the functions below. They never fail: yoke_map checks their arguments.
  *
  * The memory may be pageable, pinned, managed or on one of the team's GPUs, and an input may be a read-only mapping.
+ * A map waits for the work that the default stream has queued on any of these but pageable memory.
  * An output may overlap only an identical input with no halo, and the two then have one address in a chunk. Operands
  * that interleave without sharing a byte do not overlap. */
 typedef struct yoke_operand {
@@ -41,8 +43,11 @@ typedef struct yoke_operand {
 } yoke_operand;
 
 YOKE_API yoke_operand yoke_in(const void *data, size_t item_bytes);
-YOKE_API yoke_operand yoke_out(void *data, size_t item_bytes); /* the callback must write every byte of its chunk */
 YOKE_API yoke_operand yoke_inout(void *data, size_t item_bytes);
+
+/* The callback should write every byte of its chunk. One that it skips keeps its value where the callback works in
+ * place, as on the CPU, and otherwise comes back as all ones, which read as NaN or -1. */
+YOKE_API yoke_operand yoke_out(void *data, size_t item_bytes);
 
 /* An input whose `halo` neighbours on either side of the chunk are readable too, up to the ends of the array. */
 YOKE_API yoke_operand yoke_in_halo(const void *data, size_t item_bytes, size_t halo);
@@ -56,8 +61,8 @@ YOKE_API yoke_operand yoke_shared(const void *data, size_t bytes);
 
 /* `count` values of a type (YOKE_I32 ... YOKE_F64) in host memory, reduced by op (YOKE_SUM, YOKE_MIN or YOKE_MAX).
  * Each lane has a copy that starts at the identity of op. When the map succeeds, all are folded into what data held.
- * Integer sums wrap, and minima and maxima pass over NaN. A float sum stops growing at 2^24 times its terms, so sum
- * many items as YOKE_F64. */
+ * Integer sums wrap, and minima and maxima pass over NaN. A YOKE_F32 sum is kept in double precision: YOKE_ADD adds to
+ * that directly, and the floats that a callback adds to itself are folded into it, and cleared, between chunks. */
 YOKE_API yoke_operand yoke_accumulate(void *data, size_t count, int32_t type, int32_t op);
 
 typedef struct yoke_map_options {

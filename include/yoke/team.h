@@ -41,7 +41,8 @@ YOKE_API yoke_status yoke_open(yoke_team **team, const yoke_options *options);
  * of its devices, the team stays as it is and yoke_last_error() says why. */
 YOKE_API void yoke_close(yoke_team *team);
 
-/* Both are 0 for NULL. Lanes are the most callbacks that ever run at once: one for each GPU, or one for each core. */
+/* Both are 0 for NULL. Lanes are the most callbacks that ever run at once: one for each GPU, or one for each core.
+ * An "auto" team of GPUs has the greater number, since it runs a kernel with no GPU form on the cores. */
 YOKE_API int32_t yoke_device_count(const yoke_team *team);
 YOKE_API int32_t yoke_lane_count(const yoke_team *team);
 

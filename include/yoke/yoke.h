@@ -17,7 +17,8 @@
  *    only if it is held up for a second, as by a handler that joins them. CUDA shuts down before the exit handlers and
  *    global destructors that were registered before it started. There, work on GPUs fails with YOKE_E_STATE, and a team
  *    can still be closed.
- *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to.
+ *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to, or to explain the segfault of a map's
+ *    callback that reads a GPU's memory on the host. For that, the first map on a GPU handles SIGSEGV if nothing does.
  *
  * The interface only grows. Names that start with yoke_ or YOKE_ are reserved, and those that also end in an underscore
  * are private. */

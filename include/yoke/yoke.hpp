@@ -310,7 +310,7 @@ template <class Totals> auto accumulate(Totals &totals, int32_t op = YOKE_SUM) {
     }
 }
 
-/* A map's function for each kind of team. Either may be nullptr, and a team of that kind is then refused. */
+/* A map's function for each kind of team. Either may be nullptr, as in a yoke_kernel. */
 template <class Gpu, class Cpu> struct kernel {
     Gpu gpu;
     Cpu cpu;
@@ -399,7 +399,7 @@ template <class... T> class mapper {
  *
  * The function runs on the host. On a GPU its pointers are the device's, for the work that it queues on
  * chunk.place->stream; on the CPU it runs on many threads at once. A bare function serves both kinds of team, and
- * yoke::kernel{gpu, cpu} has one for each, so yoke::kernel{nullptr, loop} is safe from a team of GPUs. */
+ * yoke::kernel{gpu, cpu} has one for each, so a loop over the items goes in yoke::kernel{nullptr, loop}. */
 template <class Function, class... T>
 void map(yoke_team *on, size_t count, const yoke_map_options &options, Function function, operand<T>... operands) {
     detail::mapper<T...>(on, count, options, operands...).run(std::move(function));
