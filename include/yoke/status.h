@@ -22,7 +22,7 @@ enum {
 
     /* After these three, outputs are unspecified, unless yoke_last_wrote() says 0. */
     YOKE_E_DEVICE,   /* the driver failed */
-    YOKE_E_CALLBACK, /* your function returned non-zero */
+    YOKE_E_CALLBACK, /* your function returned non-zero, or left a CUDA error behind */
     YOKE_E_CANCELLED /* your progress function returned non-zero */
 };
 

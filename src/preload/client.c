@@ -7,6 +7,7 @@
 
 static bool record(const client *to, yoke_status status, client_outcome *outcome) {
     outcome->status = status;
+    outcome->code = status != YOKE_OK ? to->last_code() : 0;
     outcome->wrote = status != YOKE_OK && to->last_wrote();
     if (status != YOKE_OK)
         (void)snprintf(outcome->cause, sizeof outcome->cause, "%s", to->last_error());
@@ -40,9 +41,10 @@ static any_function *load(client *to) {
         if (!(to->routines[i] = find(library, routine_table[i].name)))
             return NULL;
     to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error");
+    to->last_code = (__typeof__(yoke_last_code) *)find(library, "last_code");
     to->last_wrote = (__typeof__(yoke_last_wrote) *)find(library, "last_wrote");
     to->set_fallback = (__typeof__(yoke_set_fallback_) *)find(library, "set_fallback_");
-    return to->last_error && to->last_wrote && to->set_fallback ? find(library, "open") : NULL;
+    return to->last_error && to->last_code && to->last_wrote && to->set_fallback ? find(library, "open") : NULL;
 }
 
 static void open_team(client *to, const char *devices) {

@@ -12,6 +12,7 @@ enum { CLIENT_CAUSE_BYTES = 640 };
 
 typedef struct client_outcome {
     yoke_status status;
+    int32_t code;
     bool wrote;
     char cause[CLIENT_CAUSE_BYTES]; /* of a failure */
 } client_outcome;
@@ -21,6 +22,7 @@ typedef struct client {
     client_outcome opening; /* a failure here is final */
     yoke_team *team;
     __typeof__(yoke_last_error) *last_error;
+    __typeof__(yoke_last_code) *last_code;
     __typeof__(yoke_last_wrote) *last_wrote;
     __typeof__(yoke_set_fallback_) *set_fallback;
     any_function *routines[ROUTINE_COUNT];

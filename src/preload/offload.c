@@ -156,7 +156,9 @@ static bool run_chosen(const call *c, const binding *bound, client_outcome *outc
     if (outcome->wrote && call_reads_output(c) && !own.base.has_finished)
         message_abort("%s failed after it may have overwritten an operand, in memory that only a GPU could write: %s",
                       c->routine->name, outcome->cause);
-    if (outcome->status > YOKE_E_STATE || outcome->status == YOKE_E_UNSUPPORTED)
+    /* A code with YOKE_E_STATE is that of a fault between two calls. */
+    if (outcome->status > YOKE_E_STATE || outcome->status == YOKE_E_UNSUPPORTED ||
+        (outcome->status == YOKE_E_STATE && outcome->code != 0))
         warn_once(outcome->cause);
     return own.base.has_finished;
 }

@@ -38,7 +38,7 @@ static int work_on_the_least_stack(size_t number) {
     first = number % 2 ? DO_TINY_PRODUCT : DO_SORT;
     pthread_attr_init(&least);
     /* The CUDA runtime's thread-local storage comes out of each stack, and would leave nothing of the least. */
-    const size_t bytes = IS_SANITIZED ? 256 * KIB : (size_t)PTHREAD_STACK_MIN + (is_on_gpus() ? 8 * KIB : 0);
+    const size_t bytes = IS_SANITIZED ? 256 * KIB : (size_t)PTHREAD_STACK_MIN + (is_on_gpus() ? 16 * KIB : 0);
     REQUIRE(pthread_attr_setstacksize(&least, bytes) == 0);
     if (number == 2 && !is_on_gpus()) {
         setenv("OPENBLAS_NUM_THREADS", "1", true);

@@ -49,9 +49,10 @@ LATE = [("product(); import {name}; in_worker(''); in_worker('')", "forked worke
 
 PLAIN = "product(); os.environ['CUDA_VISIBLE_DEVICES'] = ''; in_worker('import ssl; product()'); import ssl; product()"
 
-# A kernel waits, and then ruins the context in the middle of a series of calls, whose results are exact.
+# A kernel waits, and then ruins the context in the middle of a series of calls, whose results are exact. On a busy
+# GPU it may be late, so the last call waits for it.
 FAULT = """
-import cupy, random
+import contextlib, cupy, random
 from scipy.linalg import blas
 kernel = cupy.RawKernel('''extern "C" __global__ void store(long long cycles, int *at) {{
     for (long long start = clock64(); clock64() - start < cycles;) {{}}
@@ -64,6 +65,9 @@ a, arrays = numpy.ones((n, n), order="F"), [numpy.ones((n, n), order="F") for _ 
 for i, c in enumerate(arrays):
     if i == 1:
         kernel((1,), (1,), (numpy.int64(random.uniform(1e7, 4e7)), numpy.uint64(8)), stream=stream)
+    if c is arrays[-1]:
+        with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+            stream.synchronize()
     {call}
 assert all((c == ({wanted})).all() for c in arrays), "a result is wrong"
 os._exit(0)
