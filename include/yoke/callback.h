@@ -25,10 +25,28 @@ typedef struct yoke_callback_ {
     size_t total_count;
     yoke_total_ total[YOKE_MAX_OPERANDS];
 
-    const yoke_chunk *chunk;
+    yoke_chunk_fn function;
     size_t smallest_input_bytes; /* among the item sizes of streamed and resident inputs; 0 if there is none */
-    size_t is_yoke_kernel;       /* set by a YOKE_KERNEL, whose sums are accurate in a chunk of any length */
+    size_t is_yoke_kernel;       /* set by a YOKE_KERNEL that is `function`: its chunks may have any length */
 } yoke_callback_;
+
+/* On a GPU, this lies YOKE_HEADER_BYTES_ before the partial sums, so that YOKE_ADD in a program's own kernel can find
+ * the totals from a pointer alone. It is aligned to the least of the alignments below that spans it and the partial
+ * sums, or else to the greatest. So rounding the pointer down to each in turn reaches it, and never passes it. */
+typedef struct yoke_partials_header_ {
+    uint64_t signature; /* the header's address, exclusive-or YOKE_SIGNATURE_ */
+    char *totals;
+    size_t partial_bytes;
+} yoke_partials_header_;
+
+enum {
+    YOKE_HEADER_BYTES_ = 256,
+    YOKE_LEAST_ALIGNMENT_ = 512,
+    YOKE_ALIGNMENT_FACTOR_ = 8,
+    YOKE_GREATEST_ALIGNMENT_ = 2 << 20
+};
+
+#define YOKE_SIGNATURE_ UINT64_C(0x9e3779b97f4a7c15)
 
 /* Describes the map callback that this thread is running. Outside a map it is all zeros. */
 extern YOKE_API __thread yoke_callback_ yoke_this_callback_;

@@ -22,7 +22,8 @@
  * operand, safely on both kinds. They are not atomic on the CPU, so use them on nothing else, and do not read the
  * element. YOKE_ADD sums floats in double precision. All three are fastest in the body itself, where a lambda that
  * uses one needs a default capture. They also work in a function that the body calls, and in callbacks and kernels of
- * your own; in such a kernel they are atomics on the chunk's partial sums.
+ * your own. In such a kernel, only the first 500,000 values of a map's accumulators, smallest first, are sure of double
+ * precision; the rest are floats, which are folded between chunks.
  *
  * gcc vectorises a body only if no loop is left in it: write YOKE_UNROLL before a loop of up to 64 fixed turns. It
  * vectorises calls such as expf only under -ffast-math, and wider than SSE2 only under -march. */

@@ -17,8 +17,8 @@
 namespace yoke {
 namespace detail {
 
-/* A block that has replicas is larger, so that they take less of the GPU's shared memory. */
-constexpr unsigned plain_block_threads = 256, reducing_block_threads = 512, vector_bytes = 16;
+/* In a larger block, a thread could not have all of the registers. */
+constexpr unsigned block_threads = 256, vector_bytes = 16;
 
 /* A body is compiled into two kernels. */
 enum variant {
@@ -44,7 +44,7 @@ template <variant v> YOKE_DEVICE_ yoke_chunk with_alignment(yoke_chunk chunk) {
 
 YOKE_DEVICE_ void begin_block(const launch_plan &plan) {
     if (threadIdx.x == 0)
-        *this_block() = block_header{plan.map, block_signature};
+        *this_block() = block_header{plan.map, YOKE_SIGNATURE_};
 #pragma unroll 1
     for (unsigned k = 0; k < plan.cached_count; k++)
         clear_replicas(plan.map, plan.cached[k]);
@@ -116,7 +116,7 @@ inline void plan_replicas(launch_plan *plan, const yoke_callback_ &callback, siz
         map.cached_bytes = offset + bytes;
     }
     map.cached_partial_bytes = static_cast<unsigned>(smaller(map.cached_bytes / 2, map.partial_bytes));
-    while (2U << map.replica_bits <= reducing_block_threads && map.cached_bytes * 2U << map.replica_bits <= room)
+    while (2U << map.replica_bits <= block_threads && map.cached_bytes * 2U << map.replica_bits <= room)
         map.replica_bits++;
 }
 
@@ -142,22 +142,22 @@ template <class User> struct kernel_variants {
 };
 
 struct launch_shape {
-    int threads = plain_block_threads, most_blocks = 1 << 20;
+    int threads = block_threads, most_blocks = 1 << 20;
     size_t shared_bytes = 0;
 
     /* Each block ends by flushing what it has gathered, so a large chunk has no more of them than run at once. */
     template <class Kernel> cudaError_t fit_reduction(Kernel kernel, const accumulators &map, size_t count) {
         shared_bytes = sizeof(block_header) + (map.cached_bytes << map.replica_bits) + 1;
-        threads = reducing_block_threads;
         return count < size_t{1} << 19
                    ? cudaSuccess
                    : cudaOccupancyMaxPotentialBlockSize(&most_blocks, &threads, kernel, shared_bytes, threads);
     }
 };
 
-template <class User> int launch(kernel_variants<User> kernels, const yoke_chunk *chunk, const User &user) {
+template <class User>
+int launch(yoke_chunk_fn self, kernel_variants<User> kernels, const yoke_chunk *chunk, const User &user) {
     yoke_callback_ &callback = yoke_this_callback_;
-    callback.is_yoke_kernel = chunk == callback.chunk;
+    callback.is_yoke_kernel = self == callback.function;
     const bool reduces = callback.total_count > 0, in_groups = kernels.gain_from_groups(callback, chunk->count);
     const auto kernel = in_groups || !is_aligned(chunk) ? kernels.in_groups : kernels.one_by_one;
     launch_plan plan = {};
@@ -208,12 +208,12 @@ template <class User> int launch(kernel_variants<User> kernels, const yoke_chunk
 /* Asking for one block at least keeps the compiler from spilling a group's registers for the sake of more blocks. */
 #define YOKE_GPU_NAME_(name) yoke_##name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \
-    YOKE_GLOBAL_(name, type, grouped, __launch_bounds__(::yoke::detail::reducing_block_threads, 1))                    \
-    YOKE_GLOBAL_(name, type, aligned, __launch_bounds__(::yoke::detail::reducing_block_threads))                       \
+    YOKE_GLOBAL_(name, type, grouped, __launch_bounds__(::yoke::detail::block_threads, 1))                             \
+    YOKE_GLOBAL_(name, type, aligned, __launch_bounds__(::yoke::detail::block_threads))                                \
     static int yoke_##name##_gpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
-        return ::yoke::detail::launch<type>({yoke_##name##_grouped_, yoke_##name##_aligned_}, yoke_chunk_,             \
-                                            yoke_copy_);                                                               \
+        return ::yoke::detail::launch<type>(yoke_##name##_gpu_, {yoke_##name##_grouped_, yoke_##name##_aligned_},      \
+                                            yoke_chunk_, yoke_copy_);                                                  \
     }
 
 #endif

@@ -27,7 +27,8 @@ typedef struct yoke_chunk {
 typedef int (*yoke_chunk_fn)(const yoke_chunk *chunk, void *user);
 
 /* <yoke/kernel.h> makes both from one body. The function for the team's kind must not be NULL, with one exception:
- * without `gpu`, an "auto" team runs `cpu` on the cores, if no operand is on a GPU. */
+ * without `gpu`, an "auto" team runs `cpu` on the cores, if no operand is on a GPU. chunk->place->team is then a CPU
+ * team that it keeps for that, with memory of its own. */
 typedef struct yoke_kernel {
     yoke_chunk_fn gpu, cpu;
 } yoke_kernel;

@@ -4,7 +4,8 @@
  *   shared memory  A block keeps replicas of the smaller accumulators, so that its threads seldom meet at an address.
  *   global memory  The lane's totals. Threads of a warp that agree on the address send one atomic between them.
  *
- * A function that a body calls starts at the second level, and a kernel of the program's own at the third. */
+ * A function or a lambda that a body calls starts at the second level, and a kernel of the program's own at the third.
+ */
 #ifndef YOKE_REDUCE_CUDA_H
 #define YOKE_REDUCE_CUDA_H
 
@@ -35,8 +36,6 @@ struct __align__(16) block_header {
     uint64_t signature;
 };
 
-constexpr uint64_t block_signature = 0x9e3779b97f4a7c15;
-
 YOKE_DEVICE_ block_header *this_block() {
     extern __shared__ __align__(16) unsigned char yoke_shared_memory_[];
     return reinterpret_cast<block_header *>(yoke_shared_memory_);
@@ -45,8 +44,21 @@ YOKE_DEVICE_ block_header *this_block() {
 YOKE_DEVICE_ accumulators find_accumulators() {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    const bool is_ours = bytes % 2 == 1 && bytes > sizeof(block_header) && this_block()->signature == block_signature;
+    const bool is_ours = bytes % 2 == 1 && bytes > sizeof(block_header) && this_block()->signature == YOKE_SIGNATURE_;
     return is_ours ? this_block()->map : accumulators{};
+}
+
+/* For a kernel of the program's own, which has only a pointer to a partial sum. */
+YOKE_DEVICE_ accumulators find_accumulators(const void *at) {
+#pragma unroll 1
+    for (size_t unit = YOKE_LEAST_ALIGNMENT_; unit <= YOKE_GREATEST_ALIGNMENT_; unit *= YOKE_ALIGNMENT_FACTOR_) {
+        const size_t address = reinterpret_cast<size_t>(at) & ~(unit - 1);
+        const yoke_partials_header_ *const header = reinterpret_cast<const yoke_partials_header_ *>(address);
+        if (header->signature == (address ^ YOKE_SIGNATURE_))
+            return {
+                header->totals, reinterpret_cast<char *>(address + YOKE_HEADER_BYTES_), header->partial_bytes, 0, 0, 0};
+    }
+    return {};
 }
 
 YOKE_DEVICE_ char *replicas_at(const accumulators &map, unsigned offset) {
@@ -260,9 +272,10 @@ template <int first> struct body_state {
     __host__ __device__ body_state operator()() const {
         return *this;
     }
-    template <int number> YOKE_DEVICE_ void accumulate(reduction kind, update u) const {
+    /* A generic lambda has one number for all of its types, so a use in a lambda gets no site. */
+    template <int number, bool in_lambda> YOKE_DEVICE_ void accumulate(reduction kind, update u) const {
         constexpr int index = number - first - 1;
-        if (index < most_call_sites) {
+        if (index < most_call_sites && !in_lambda) {
             *used |= 1U << index % most_call_sites;
             sites[index % most_call_sites].kind = kind;
             sites[index % most_call_sites].take(*view, item, u);
@@ -273,8 +286,10 @@ template <int first> struct body_state {
 };
 
 struct outside_a_body {
-    template <int number> YOKE_DEVICE_ void accumulate(reduction kind, update u) const {
-        thread_view(find_accumulators()).commit<true>(kind, widened(kind, u));
+    template <int number, bool in_lambda> YOKE_DEVICE_ void accumulate(reduction kind, update u) const {
+        const accumulators map = find_accumulators();
+        const bool searches = !map.totals && kind.is_float_sum() && __isGlobal(u.at);
+        thread_view(searches ? find_accumulators(u.at) : map).commit<true>(kind, widened(kind, u));
     }
 };
 
@@ -290,13 +305,13 @@ template <int32_t op, class T> inline void accumulate_on_host(T *at, T value) {
         *at = value;
 }
 
-template <int32_t op, int number, class State, class T, class Value>
+template <int32_t op, int number, bool in_lambda, class State, class T, class Value>
 __host__ YOKE_DEVICE_ void accumulate(State state, T *at, Value given) {
     static_assert(std::is_arithmetic<T>::value && (sizeof(T) == 4 || sizeof(T) == 8),
                   "an accumulator holds 32-bit or 64-bit numbers");
     const T value = static_cast<T>(given);
 #ifdef __CUDA_ARCH__
-    state.template accumulate<number>(reduction{op, type_code<T>()}, update{at, to_bits(value)});
+    state.template accumulate<number, in_lambda>(reduction{op, type_code<T>()}, update{at, to_bits(value)});
 #else
     (void)state;
     accumulate_on_host<op>(at, value);
@@ -311,8 +326,12 @@ __host__ __device__ inline yoke::detail::outside_a_body yoke_state_() {
     return {};
 }
 
-#define YOKE_ADD(pointer, value) ::yoke::detail::accumulate<YOKE_SUM, __COUNTER__>(yoke_state_(), pointer, value)
-#define YOKE_KEEP_MIN(pointer, value) ::yoke::detail::accumulate<YOKE_MIN, __COUNTER__>(yoke_state_(), pointer, value)
-#define YOKE_KEEP_MAX(pointer, value) ::yoke::detail::accumulate<YOKE_MAX, __COUNTER__>(yoke_state_(), pointer, value)
+/* A body's name is longer than a lambda's. */
+#define YOKE_UPDATE_(op, pointer, value)                                                                               \
+    ::yoke::detail::accumulate<op, __COUNTER__, sizeof(__func__) <= sizeof "operator()">(yoke_state_(), pointer, value)
+
+#define YOKE_ADD(pointer, value) YOKE_UPDATE_(YOKE_SUM, pointer, value)
+#define YOKE_KEEP_MIN(pointer, value) YOKE_UPDATE_(YOKE_MIN, pointer, value)
+#define YOKE_KEEP_MAX(pointer, value) YOKE_UPDATE_(YOKE_MAX, pointer, value)
 
 #endif

@@ -37,8 +37,9 @@ YOKE_API yoke_status yoke_open(yoke_team **team, const yoke_options *options);
 /* Waits for the team's jobs, then frees it and all memory that it allocated. It also closes a team that a device
  * fault or cudaDeviceReset has disabled. NULL is ignored. A program may exit without closing its teams.
  *
- * No other thread may be in a call on the team. Inside a callback, in a forked child, or while a thread has entered one
- * of its devices, the team stays as it is and yoke_last_error() says why. */
+ * No other thread may be in a call on the team, except during exit, when it frees nothing. Inside a callback, in a
+ * forked child, or while a thread has entered one of its devices, the team stays as it is and yoke_last_error() says
+ * why. */
 YOKE_API void yoke_close(yoke_team *team);
 
 /* Both are 0 for NULL. Lanes are the most callbacks that ever run at once: one for each GPU, or one for each core.

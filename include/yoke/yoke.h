@@ -5,7 +5,7 @@
  *  - Any thread may call, but no signal handler. A call other than yoke_bind_rank leaves the thread's current CUDA
  *    context as it was.
  *  - When a call returns, well or badly, nothing still touches the memory that it was given. Only yoke_submit and
- *    yoke_hold keep a pointer.
+ *    yoke_hold keep a pointer. The exception is a GPU or a link that has stopped answering, and the error then says so.
  *  - A `device` is an index in a team, from 0. An `ordinal` is CUDA's number for a GPU.
  *  - A callback must return: no exception, longjmp or pthread_exit may leave it.
  *  - Inside a callback you may allocate, free and copy, and call yoke_scratch, yoke_cublas and the queries: the counts,
@@ -18,7 +18,8 @@
  *    global destructors that were registered before it started. There, work on GPUs fails with YOKE_E_STATE, and a team
  *    can still be closed.
  *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to, or to explain the segfault of a map's
- *    callback that reads a GPU's memory on the host. For that, the first map on a GPU handles SIGSEGV if nothing does.
+ *    callback that reads a GPU's memory on the host. For that, the first map on a GPU installs a handler of SIGSEGV,
+ *    which passes the signal on to the one before it.
  *
  * The interface only grows. Names that start with yoke_ or YOKE_ are reserved, and those that also end in an underscore
  * are private. */

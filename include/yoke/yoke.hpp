@@ -352,8 +352,10 @@ template <class... T> class mapper {
     template <class User> void run(c_kernel<User> given) const {
         courier carrier;
         auto closure = [&](const yoke_chunk &chunk) {
-            return carrier.call(chunk.place->ordinal >= 0 ? given.functions.gpu : given.functions.cpu, &chunk,
-                                &given.user);
+            const yoke_chunk_fn function = chunk.place->ordinal >= 0 ? given.functions.gpu : given.functions.cpu;
+            /* This only passes the call on, so a YOKE_KERNEL may take itself for the whole callback. */
+            yoke_this_callback_.function = function;
+            return carrier.call(function, &chunk, &given.user);
         };
         start(carrier, closure, given.functions.gpu != nullptr, given.functions.cpu != nullptr);
     }

@@ -160,6 +160,10 @@ void gate_begin_call(void) {
         open_until_next_handler();
 }
 
+bool gate_is_exiting(void) {
+    return self.is_exiting;
+}
+
 /* The libraries that this one opened have their destructors run after its own. */
 __attribute__((destructor)) static void close_for_destructors(void) {
     close_for_exit(0, NULL);

@@ -41,6 +41,9 @@ void gate_end_at_exit(gate g);
 /* Call it once for each CPU BLAS, after loading it. Its gate is then closed while its fork handlers run. */
 void gate_close_at_fork(void);
 
+/* Whether this thread is running exit handlers. */
+bool gate_is_exiting(void);
+
 /* Call it as a public call begins. If that is in one of the program's exit handlers, the gates open until the handler
  * returns, so that workers can serve it. */
 void gate_begin_call(void);

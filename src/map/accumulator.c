@@ -143,9 +143,14 @@ accumulator_layout accumulators_lay_out(const operand *operands, size_t operand_
         end = size_add(layout.totals[k].offset, layout.totals[k].bytes);
         end_of_float_sums = is_float_sum(o) ? end : end_of_float_sums;
     }
-    layout.total_bytes = size_round_up(end, BACKEND_ALIGNMENT);
+    layout.total_bytes = size_add(size_round_up(end, BACKEND_ALIGNMENT), end_of_float_sums ? YOKE_HEADER_BYTES_ : 0);
     layout.partial_bytes = size_round_up(end_of_float_sums / 2, BACKEND_ALIGNMENT);
     return layout;
+}
+
+span accumulators_header(const accumulator_layout *layout) {
+    const size_t bytes = layout->partial_bytes > 0 ? YOKE_HEADER_BYTES_ : 0;
+    return (span){layout->total_bytes - bytes, bytes};
 }
 
 size_t accumulators_chunk_offset(const accumulator_layout *layout, size_t k) {

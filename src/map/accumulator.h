@@ -3,6 +3,7 @@
 #ifndef YOKE_MAP_ACCUMULATOR_H
 #define YOKE_MAP_ACCUMULATOR_H
 
+#include "base/span.h"
 #include "map/operand.h"
 
 #include <yoke/callback.h>
@@ -10,7 +11,8 @@
 /* A float that has reached 2^24 times its terms stops growing, so a partial sum should see no more items than this. */
 #define MOST_ITEMS_IN_A_PARTIAL ((size_t)1 << 24)
 
-/* The totals, followed by the partial sums. Sizes are multiples of 256, or SIZE_MAX if they overflow. */
+/* The totals, followed by the partial sums, whose header counts among the totals' bytes. Sizes are multiples of 256, or
+ * SIZE_MAX if they overflow. */
 typedef struct accumulator_layout {
     size_t count;
     yoke_total_ totals[YOKE_MAX_OPERANDS];
@@ -26,6 +28,9 @@ accumulator_layout accumulators_lay_out(const operand *operands, size_t operand_
 
 /* Where a chunk finds total k. */
 size_t accumulators_chunk_offset(const accumulator_layout *layout, size_t k);
+
+/* The bytes of the header. There are none without partial sums. */
+span accumulators_header(const accumulator_layout *layout);
 
 /* Whether every identity is all zeros. */
 bool accumulators_are_sums(const accumulator_layout *layout);

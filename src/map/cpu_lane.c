@@ -42,7 +42,7 @@ void cpu_lane_run(map_share *share, failure *why) {
     const accumulator_layout *const layout = &share->run->shape.accumulators;
     for (span items; run_claim(share, 0, &items);) {
         if (share->chunks_claimed == 1 && layout->count > 0) {
-            share->totals = share->memory->data;
+            share->totals = share->base;
             accumulators_clear(layout, share->totals);
             clear_partials(share);
         }

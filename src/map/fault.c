@@ -2,11 +2,14 @@
 
 #include "base/process.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
 /* The process lock guards changes. The handler reads without it, as the process is ending anyway. */
 static LIST_HEAD(, fault_watch) watches;
+
+static struct sigaction previous;
 
 static bool is_in_a_chunk(uintptr_t address) {
     for (const fault_watch *w = LIST_FIRST(&watches); w; w = LIST_NEXT(w, link))
@@ -16,25 +19,42 @@ static bool is_in_a_chunk(uintptr_t address) {
     return false;
 }
 
-static void explain_and_die(int number, siginfo_t *info, void *context) {
-    static const char message[] =
-        "yoke: a map's callback used an operand on the host, but on a GPU its pointers are the GPU's, for the kernels "
-        "that it launches. Write the body as a YOKE_KERNEL, or give the loop as the CPU's function alone: "
-        "yoke::kernel{nullptr, loop} in C++, or {NULL, loop} in C. YOKE_DEVICES=cpu runs the program as it is.\n";
-    (void)context;
-    /* Only a fault has an address, and kill has no positive code. */
-    if (info->si_code > 0 && is_in_a_chunk((uintptr_t)info->si_addr))
-        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+/* A fault comes again by itself, and so leaves its own instruction in the core file. */
+static void die(int number, const siginfo_t *info) {
     (void)signal(number, SIG_DFL);
-    /* A fault comes again by itself, and so leaves its own instruction in the core file. */
     if (info->si_code <= 0)
         (void)raise(number);
 }
 
+static void explain(int number, siginfo_t *info, void *context) {
+    static const char message[] =
+        "yoke: a map's callback used an operand on the host, but on a GPU its pointers are the GPU's, for the kernels "
+        "that it launches. Write the body as a YOKE_KERNEL, or give the loop as the CPU's function alone: "
+        "yoke::kernel{nullptr, loop} in C++, or {NULL, loop} in C. YOKE_DEVICES=cpu runs the program as it is.\n";
+    /* Only a fault has an address, and kill has no positive code. */
+    if (info->si_code > 0 && is_in_a_chunk((uintptr_t)info->si_addr))
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    if (previous.sa_handler == SIG_DFL)
+        die(number, info);
+    else if (previous.sa_flags & SA_SIGINFO)
+        previous.sa_sigaction(number, info, context);
+    else
+        previous.sa_handler(number);
+}
+
+/* Only once, since a handler that the program installs later may pass the signal on to this one. */
+static void install(void) {
+    if (sigaction(SIGSEGV, NULL, &previous) != 0 || previous.sa_handler == SIG_IGN)
+        return;
+    struct sigaction ours = previous;
+    ours.sa_sigaction = explain;
+    ours.sa_flags |= SA_SIGINFO;
+    sigaction(SIGSEGV, &ours, NULL);
+}
+
 void fault_install_handler(void) {
-    struct sigaction current;
-    if (sigaction(SIGSEGV, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
-        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = explain_and_die, .sa_flags = SA_SIGINFO}, NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install);
 }
 
 void fault_begin_watch(fault_watch *watch) {

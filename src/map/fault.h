@@ -1,5 +1,5 @@
 /* A GPU's callback runs on the host but is given the GPU's addresses, so one that reads them passes on the CPU and
- * crashes on a GPU. Where that fault would kill the process in silence, it first says why. */
+ * crashes on a GPU. A handler says why, and then lets the fault take its course. */
 #ifndef YOKE_MAP_FAULT_H
 #define YOKE_MAP_FAULT_H
 
@@ -13,7 +13,7 @@ typedef struct fault_watch {
     LIST_ENTRY(fault_watch) link;
 } fault_watch;
 
-/* Handles SIGSEGV from now on, unless the program does. */
+/* Handles SIGSEGV from now on, ahead of the program's present handler. */
 void fault_install_handler(void);
 
 void fault_begin_watch(fault_watch *watch);

@@ -4,6 +4,7 @@
 #include "transfer/block.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct gpu_totals {
     transfer identities, results, partials[MAP_MOST_STAGES];
@@ -21,9 +22,15 @@ static char *landing_of(const map_share *share, size_t stage) {
     return share->gpu_totals->landing + layout_of(share)->total_bytes + (1 + stage) * layout_of(share)->partial_bytes;
 }
 
+/* What starts as a copy of the host's. The rest starts as zeros, which the GPU can write by itself. */
+static span bytes_to_send(const accumulator_layout *layout) {
+    return accumulators_are_sums(layout) ? accumulators_header(layout) : (span){0, layout->total_bytes};
+}
+
 static transfer_request request_to_send(const map_share *share) {
     device *const d = share->lane->device;
-    return (transfer_request){block_of(share->memory->data, share->totals, layout_of(share)->total_bytes),
+    const span bytes = bytes_to_send(layout_of(share));
+    return (transfer_request){block_of(share->base + bytes.first, share->totals + bytes.first, bytes.count),
                               location_on(d),
                               {MEMORY_PAGEABLE},
                               NULL,
@@ -33,7 +40,7 @@ static transfer_request request_to_send(const map_share *share) {
 static transfer_request request_to_fetch(const map_share *share, char *to, span bytes, backend_event *after) {
     device *const d = share->lane->device;
     return (transfer_request){
-        block_of(to, share->memory->data + bytes.first, bytes.count), {MEMORY_PAGEABLE}, location_on(d), after, d};
+        block_of(to, share->base + bytes.first, bytes.count), {MEMORY_PAGEABLE}, location_on(d), after, d};
 }
 
 bool gpu_totals_prepare(map_share *share, size_t transfers_at_once, failure *why) {
@@ -48,7 +55,7 @@ bool gpu_totals_prepare(map_share *share, size_t transfers_at_once, failure *why
     share->totals = landing_of(share, share->layout.stages);
     const transfer_request send = request_to_send(share),
                            fetch = request_to_fetch(share, t->landing, (span){0, bytes}, NULL);
-    return (accumulators_are_sums(layout) || transfer_prepare(share->run->team, &send, transfers_at_once, why)) &&
+    return (bytes_to_send(layout).count == 0 || transfer_prepare(share->run->team, &send, transfers_at_once, why)) &&
            transfer_prepare(share->run->team, &fetch, transfers_at_once, why);
 }
 
@@ -61,18 +68,29 @@ void gpu_totals_release(map_share *share) {
 static bool queue_zeros(const map_share *share, span bytes, failure *why) {
     const device *const d = share->lane->device;
     return bytes.count == 0 ||
-           d->processor->backend->fill(d->processor, d->stream, share->memory->data + bytes.first, 0, bytes.count, why);
+           d->processor->backend->fill(d->processor, d->stream, share->base + bytes.first, 0, bytes.count, why);
+}
+
+static void write_header(const map_share *share) {
+    const size_t offset = accumulators_header(layout_of(share)).first;
+    const yoke_partials_header_ header = {(uintptr_t)(share->base + offset) ^ YOKE_SIGNATURE_, share->base,
+                                          layout_of(share)->partial_bytes};
+    memcpy(share->totals + offset, &header, sizeof header);
 }
 
 static bool queue_identities(map_share *share, failure *why) {
     const accumulator_layout *const layout = layout_of(share);
-    if (accumulators_are_sums(layout))
-        return queue_zeros(share, (span){0, layout->total_bytes + layout->partial_bytes}, why);
+    const span sent = bytes_to_send(layout);
     const transfer_request request = request_to_send(share);
-    accumulators_clear(layout, share->totals);
-    return transfer_start(&share->gpu_totals->identities, share->run->team, &request, why) &&
-           transfer_precede(&share->gpu_totals->identities, share->lane->device, why) &&
-           queue_zeros(share, (span){layout->total_bytes, layout->partial_bytes}, why);
+    transfer *const sending = &share->gpu_totals->identities;
+    if (!accumulators_are_sums(layout))
+        accumulators_clear(layout, share->totals);
+    if (layout->partial_bytes > 0)
+        write_header(share);
+    return (sent.count == 0 || transfer_start(sending, share->run->team, &request, why)) &&
+           queue_zeros(share, (span){0, sent.first}, why) &&
+           queue_zeros(share, (span){layout->total_bytes, layout->partial_bytes}, why) &&
+           transfer_precede(sending, share->lane->device, why);
 }
 
 bool gpu_totals_before_chunk(map_share *share, bool is_first, failure *why) {

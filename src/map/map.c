@@ -101,9 +101,8 @@ static bool choose_team(map_run *run, const yoke_kernel *kernel, failure *why) {
     run->shape.lanes = run->team->lane_count;
     run->shape.on_gpu = team_has_gpus(run->team);
     run->callback = run->shape.on_gpu ? kernel->gpu : kernel->cpu;
-    if (run->shape.on_gpu && !run->team->has_mapped)
+    if (run->shape.on_gpu)
         fault_install_handler();
-    run->team->has_mapped = true;
     return true;
 }
 

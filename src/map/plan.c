@@ -106,6 +106,19 @@ static size_t aligned(size_t bytes) {
     return size_round_up(bytes, BACKEND_ALIGNMENT);
 }
 
+static size_t header_alignment(const map_shape *shape) {
+    if (!shape->on_gpu || shape->accumulators.partial_bytes == 0)
+        return BACKEND_ALIGNMENT;
+    size_t alignment = YOKE_LEAST_ALIGNMENT_;
+    while (alignment - YOKE_HEADER_BYTES_ < shape->accumulators.partial_bytes && alignment < YOKE_GREATEST_ALIGNMENT_)
+        alignment *= YOKE_ALIGNMENT_FACTOR_;
+    return alignment;
+}
+
+size_t plan_padding(const map_shape *shape, uintptr_t block) {
+    return -(block + accumulators_header(&shape->accumulators).first) % header_alignment(shape);
+}
+
 map_layout plan_layout(const map_shape *shape, size_t capacity, size_t stages) {
     map_layout layout = {.capacity = capacity, .stages = stages};
     size_t whole_bytes = size_add(shape->accumulators.total_bytes, shape->accumulators.partial_bytes);
@@ -128,7 +141,8 @@ map_layout plan_layout(const map_shape *shape, size_t capacity, size_t stages) {
             layout.stage_bytes = size_add(layout.stage_bytes, size_add(before, rest));
         }
     }
-    layout.bytes = size_add(whole_bytes, size_multiply(layout.stage_bytes, stages));
+    const size_t most_padding = header_alignment(shape) - BACKEND_ALIGNMENT;
+    layout.bytes = size_add(size_add(most_padding, whole_bytes), size_multiply(layout.stage_bytes, stages));
     return layout;
 }
 

@@ -24,6 +24,9 @@ typedef struct map_pace {
 
 map_pace plan_pace(const map_shape *shape);
 
+/* How far into a block at this address a layout starts, so that the header of its partial sums is aligned. */
+size_t plan_padding(const map_shape *shape, uintptr_t block);
+
 /* The most items in a chunk whose callback may add up floats by itself. */
 size_t plan_longest_partial(const map_shape *shape);
 

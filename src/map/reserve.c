@@ -29,8 +29,12 @@ static size_t budget_within(const map_run *run, const map_shape *shape, size_t r
 }
 
 static bool take_memory(map_share *share, block_use use, failure *why) {
-    return share->layout.bytes == 0 ||
-           (share->memory = ledger_take(&share->lane->device->account, MEMORY_DEVICE, share->layout.bytes, use, why));
+    if (share->layout.bytes == 0)
+        return true;
+    if (!(share->memory = ledger_take(&share->lane->device->account, MEMORY_DEVICE, share->layout.bytes, use, why)))
+        return false;
+    share->base = share->memory->data + plan_padding(&share->run->shape, (uintptr_t)share->memory->data);
+    return true;
 }
 
 /* Plans again with half as much for as long as memory is short. A reproducible map may only give up stages. */

@@ -67,7 +67,7 @@ char *run_buffer(const map_share *share, size_t stage, size_t operand_index, spa
     if (!plan_is_buffered(shape, o))
         return operand_is_streamed(o) ? o->data + items.first * o->stride : o->data;
     const size_t stage_offset = operand_is_streamed(o) ? stage * share->layout.stage_bytes : 0;
-    return share->memory->data + share->layout.offsets[operand_index] + stage_offset;
+    return share->base + share->layout.offsets[operand_index] + stage_offset;
 }
 
 copy_block run_block_in(const map_share *share, size_t stage, size_t operand_index, span items) {
@@ -106,10 +106,11 @@ void run_begin_share(map_share *share) {
     const accumulator_layout *const layout = &shape->accumulators;
     yoke_callback_ *const callback = &yoke_this_callback_;
     if (layout->count > 0) {
-        *callback = (yoke_callback_){share->memory->data, share->memory->data + layout->total_bytes,
-                                     layout->partial_bytes, layout->count};
+        *callback =
+            (yoke_callback_){share->base, share->base + layout->total_bytes, layout->partial_bytes, layout->count};
         memcpy(callback->total, layout->totals, sizeof layout->totals);
     }
+    callback->function = share->run->callback;
     for (size_t i = 0; i < shape->operand_count; i++) {
         const operand *const o = &shape->operands[i];
         const size_t least = callback->smallest_input_bytes;
@@ -142,7 +143,6 @@ bool run_callback(map_share *share, size_t stage, span items, failure *why) {
         chunk.data[i] = run_buffer(share, stage, buffer_owner(&run->shape, i), items);
         share->watch.operands[i] = bytes_in_chunk(&run->shape.operands[i], chunk.data[i], items.count);
     }
-    yoke_this_callback_.chunk = &chunk;
     const device *const d = share->lane->device;
     const trace_span traced = trace_begin(d->tracer, TRACE_KERNEL, "chunk", d->stream);
     gate_enter(GATE_CALLBACK, NULL);

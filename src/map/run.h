@@ -45,6 +45,7 @@ typedef struct map_share {
     map_pace pace;
     map_layout layout;
     block *memory;         /* NULL if the layout is empty */
+    char *base;            /* within that, where the layout's offsets start */
     size_t chunks_claimed; /* with none, the totals mean nothing */
     size_t longest_chunk;  /* that the callback's float sums allow */
     char *totals;          /* on the host; complete once the lane has ended */

@@ -40,11 +40,12 @@ static any_function *load(client *to) {
     for (size_t i = 0; i < ROUTINE_COUNT; i++)
         if (!(to->routines[i] = find(library, routine_table[i].name)))
             return NULL;
-    to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error");
-    to->last_code = (__typeof__(yoke_last_code) *)find(library, "last_code");
-    to->last_wrote = (__typeof__(yoke_last_wrote) *)find(library, "last_wrote");
-    to->set_fallback = (__typeof__(yoke_set_fallback_) *)find(library, "set_fallback_");
-    return to->last_error && to->last_code && to->last_wrote && to->set_fallback ? find(library, "open") : NULL;
+    /* Stop at the first miss, which dlerror then names. */
+    const bool is_whole = (to->last_error = (__typeof__(yoke_last_error) *)find(library, "last_error")) &&
+                          (to->last_code = (__typeof__(yoke_last_code) *)find(library, "last_code")) &&
+                          (to->last_wrote = (__typeof__(yoke_last_wrote) *)find(library, "last_wrote")) &&
+                          (to->set_fallback = (__typeof__(yoke_set_fallback_) *)find(library, "set_fallback_"));
+    return is_whole ? find(library, "open") : NULL;
 }
 
 static void open_team(client *to, const char *devices) {

@@ -84,19 +84,22 @@ static bool open_team(text devices, client_outcome *outcome) {
 }
 
 /* Returns NULL, or why there is no team. The lock keeps a driver that one thread is loading from looking like the
- * program's to another. */
+ * program's to another. Once the team may open, the driver is never asked again, since exit may be tearing it down. */
 static const char *open_chosen(client_outcome *outcome) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool has_tried;
+    static bool may_open, starts_cuda;
     const text devices = text_of(getenv("YOKE_DEVICES"));
     const char *cause = "the program has loaded CUDA, and is left to start it; set YOKE_DEVICES=gpu not to wait";
     pthread_mutex_lock(&lock);
-    const bool may_start_cuda = !has_tried && !cuda_is_started();
-    if (!may_start_cuda || !cuda_is_in_program() || devices.length > 0) {
+    if (!may_open) {
+        starts_cuda = !cuda_is_started() && !text_starts_with(devices, "cpu");
+        may_open = !starts_cuda || !cuda_is_in_program() || devices.length > 0;
+    }
+    if (may_open)
         cause = open_team(devices, outcome) ? NULL : outcome->cause;
-        has_tried = !cause || outcome->status != YOKE_E_STATE;
-        if (may_start_cuda && cuda_is_started())
-            cuda_watch();
+    if (!cause && starts_cuda) {
+        cuda_watch();
+        starts_cuda = false;
     }
     pthread_mutex_unlock(&lock);
     return cause;

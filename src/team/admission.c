@@ -64,14 +64,18 @@ bool team_default_streams_are_idle(const yoke_team *team) {
     return true;
 }
 
+void team_await_jobs(yoke_team *team) {
+    for (int32_t i = 0; i < team->device_count; i++)
+        if (team->lanes[i].open_jobs > 0)
+            lane_flush(&team->lanes[i]);
+}
+
 void team_await_turn(yoke_team *team) {
     pthread_mutex_lock(&team->turn_lock);
     for (const uint64_t number = team->next_number++; team->now_serving != number;)
         pthread_cond_wait(&team->turn_passed, &team->turn_lock);
     pthread_mutex_unlock(&team->turn_lock);
-    for (int32_t i = 0; i < team->device_count; i++)
-        if (team->lanes[i].open_jobs > 0)
-            lane_flush(&team->lanes[i]);
+    team_await_jobs(team);
 }
 
 bool team_begin_turn(yoke_team *team, const char *name, failure *why) {

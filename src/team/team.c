@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/call.h"
+#include "base/gate.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sized.h"
@@ -157,8 +158,13 @@ static bool check_nobody_is_inside(const yoke_team *team, failure *why) {
 void yoke_close(yoke_team *team) {
     GUARD_VOID_CALL(yoke_close, team);
     failure why = {0};
-    if (team && team_check_handle(team, &why) && team_check_outside_callback(&why) &&
-        check_nobody_is_inside(team, &why)) {
+    const bool may_close = team && team_check_handle(team, &why) && team_check_outside_callback(&why) &&
+                           check_nobody_is_inside(team, &why);
+    if (may_close && gate_is_exiting()) {
+        /* Other threads may still be calling, and the team goes with the process anyway. */
+        team_await_jobs(team);
+        trace_flush(team->tracer);
+    } else if (may_close) {
         team_await_turn(team);
         destroy(team);
     }

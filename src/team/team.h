@@ -16,7 +16,6 @@ struct yoke_team {
     bool is_automatic; /* nobody named its devices, so work that cannot run on its GPUs may run on the CPU */
     size_t cpu_lanes;  /* the most that it would have there */
     yoke_team *cpu_fallback;
-    bool has_mapped;
     int32_t device_count;
     device *devices;
     size_t lane_count;
@@ -66,7 +65,10 @@ bool team_is_at_rest(const yoke_team *team);
 /* Whether it is certain that nothing is queued on the default stream of any of the team's GPUs. It does not wait. */
 bool team_default_streams_are_idle(const yoke_team *team);
 
-/* Waits for a turn whatever the team's state. */
+/* Waits for the jobs that have been submitted. */
+void team_await_jobs(yoke_team *team);
+
+/* Waits for a turn, and then for those, whatever the team's state. */
 void team_await_turn(yoke_team *team);
 
 /* Waits for the work queued at the team's stations on one processor, or on all if it is NULL. */

@@ -67,11 +67,15 @@ static void collect(tracer *team) {
         stopwatch_collect(&t->stopwatch);
 }
 
-void trace_close(tracer *team) {
+void trace_flush(tracer *team) {
     if (!team)
         return;
     collect(team);
     trace_file_flush(team->sheet.file, 0);
+}
+
+void trace_close(tracer *team) {
+    trace_flush(team);
     for (tracer *t = team, *next; t; t = next) {
         next = t->next;
         destroy(t);

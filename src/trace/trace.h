@@ -14,6 +14,9 @@ typedef struct tracer tracer;
 tracer *trace_open(text pattern, failure *why);
 tracer *trace_open_device(tracer *team, int32_t index, processor *p, size_t lanes, size_t copy_threads, failure *why);
 
+/* Writes the spans that have ended. */
+void trace_flush(tracer *team);
+
 /* Closes a team's tracer and its devices'. Their work must be over, and their processors still open. */
 void trace_close(tracer *team);
 

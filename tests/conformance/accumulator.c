@@ -188,9 +188,9 @@ TEST(a_callback_of_its_own_has_its_partial_sums_folded_after_each_chunk) {
     }
 }
 
+/* It runs a YOKE_KERNEL, which needs no such limit, but it might have gone on to add floats by itself. */
 static int refuse_long_chunks(const yoke_chunk *chunk, void *user) {
-    (void)user;
-    return chunk->count > (size_t)1 << 24;
+    return chunk->count > (size_t)1 << 24 || (chunk->place->ordinal >= 0 && kernels->flip.gpu(chunk, user) != 0);
 }
 
 TEST(a_partial_sum_of_a_callbacks_own_sees_no_more_items_than_a_float_can_count) {

@@ -125,9 +125,29 @@ TEST(exit_handlers_may_work_join_and_close) {
     assert_trials_pass(use_yoke_in_an_exit_handler, 4);
 }
 
+static void close_team(void) {
+    yoke_close(team);
+}
+
+/* As the destructor of a global yoke::team does. */
+static int close_at_exit_during_a_call(size_t number) {
+    team = open_team();
+    REQUIRE(number % 2 || atexit(close_team) == 0);
+    start_thread(repeat, (void *)(number / 2));
+    while (calls_done < 2)
+        nap(1);
+    REQUIRE(number % 2 == 0 || atexit(close_team) == 0);
+    exit(0);
+}
+
+TEST(an_exit_handler_may_close_a_team_that_another_thread_is_using) {
+    assert_trials_pass(close_at_exit_during_a_call, 2 * OPERATIONS);
+}
+
 int exit_group(void) {
     const struct CMUnitTest tests[] = {CASE(exit_during_any_call),
                                        CASE(exit_leaves_jobs_behind_even_one_that_never_returns),
-                                       CASE(exit_handlers_may_work_join_and_close)};
+                                       CASE(exit_handlers_may_work_join_and_close),
+                                       CASE(an_exit_handler_may_close_a_team_that_another_thread_is_using)};
     return cmocka_run_group_tests_name("exit", tests, NULL, NULL);
 }

@@ -69,6 +69,39 @@ static void check_a_kernel_of_its_own(yoke_team *team) {
     EXPECT(least == -1000002);
 }
 
+static __global__ void add_tenths(size_t first, size_t n, float *sums, size_t last) {
+    const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    if (i < n)
+        YOKE_ADD(sums + (first + i) % 2 * last, 0.1f);
+}
+
+/* The lengths lie either side of each alignment that the header of the partial sums may have. */
+static void check_float_sums_of_its_own(yoke_team *team) {
+    constexpr size_t items = size_t{1} << 22;
+    for (const size_t length : {2, 64, 65, 960, 961, 8128, 8129, 65472, 65473, 500000}) {
+        std::vector<float> sums(length);
+        const auto launch = [&](const yoke_chunk &chunk, float *s) {
+            add_tenths<<<(chunk.count + 255) / 256, 256, 0, chunk.place->stream>>>(chunk.first, chunk.count, s,
+                                                                                   length - 1);
+        };
+        yoke::map(team, items, launch, yoke::accumulate(sums));
+        EXPECT(sums.front() == items / 2 * 0.1f && sums.back() == sums.front());
+    }
+}
+
+YOKE_KERNEL(two_types, char, i, chunk, unused) {
+    const auto add = [&](auto *at, auto value) { YOKE_ADD(at, value); };
+    add(static_cast<float *>(chunk->data[0]), 0.5f);
+    add(static_cast<uint32_t *>(chunk->data[1]), 1U);
+}
+
+static void check_a_generic_lambda(yoke_team *team) {
+    float sum = 0;
+    uint32_t items = 0;
+    yoke::map(team, count, yoke::c_kernel{two_types, char{}}, yoke::accumulate(sum), yoke::accumulate(items));
+    EXPECT(sum == count / 2.f && items == count);
+}
+
 /* More uses than have registers, each under a condition of its own, and one of them in a lambda. */
 YOKE_KERNEL(many_sums, char, i, chunk, unused) {
     const int x = static_cast<const int *>(chunk->data[0])[i];
@@ -135,6 +168,8 @@ int main(int argc, char **argv) {
     const yoke::team team(argc > 1 ? argv[1] : "gpu");
     check_failed_launches(team);
     check_a_kernel_of_its_own(team);
+    check_float_sums_of_its_own(team);
+    check_a_generic_lambda(team);
     check_bodies(team);
     check_doubles_keep_their_bits(team);
     std::puts("checked and correct");

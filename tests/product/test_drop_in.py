@@ -79,6 +79,7 @@ def forward(library):
 FAILING_YOKE = "".join(f"int yoke_{name}(void) {{ return STATUS; }}\n" for name in ROUTINES) + """
 int yoke_open(void **team) { *team = team; return 0; }
 void yoke_set_fallback_(void) {}
+int yoke_last_code(void) { return 0; }
 int yoke_last_wrote(void) { return WROTE; }
 const char *yoke_last_error(void) { return "the GPU fell off the bus"; }
 """

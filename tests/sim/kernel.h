@@ -15,7 +15,7 @@ typedef struct sim_kernel_arguments {
     yoke_chunk chunk;
 } sim_kernel_arguments;
 
-static inline sim_kernel_arguments sim_kernel_gather(const yoke_chunk *chunk) {
+static inline sim_kernel_arguments sim_kernel_gather(const yoke_chunk *chunk, yoke_chunk_fn self) {
     yoke_callback_ *const callback = &yoke_this_callback_;
     sim_kernel_arguments arguments;
     memcpy(arguments.data, chunk->data, sizeof arguments.data);
@@ -24,7 +24,7 @@ static inline sim_kernel_arguments sim_kernel_gather(const yoke_chunk *chunk) {
     arguments.partial_bytes = callback->partial_bytes;
     arguments.chunk = *chunk;
     arguments.chunk.place = NULL;
-    callback->is_yoke_kernel = chunk == callback->chunk;
+    callback->is_yoke_kernel = self == callback->function;
     return arguments;
 }
 
@@ -51,7 +51,7 @@ static inline void sim_kernel_run(yoke_chunk_fn loop, sim_kernel_arguments *argu
     }                                                                                                                  \
     static int yoke_##name##_gpu_(const yoke_chunk *chunk, void *user) {                                               \
         YOKE_COPY_USER_(type, copy, user);                                                                             \
-        const yoke_##name##_arguments_ arguments = {sim_kernel_gather(chunk), copy};                                   \
+        const yoke_##name##_arguments_ arguments = {sim_kernel_gather(chunk, yoke_##name##_gpu_), copy};               \
         return (int)sim_launch(chunk->place->stream, yoke_##name##_kernel_, &arguments, sizeof arguments,              \
                                YOKE_MAX_OPERANDS + 2);                                                                 \
     }

@@ -113,7 +113,8 @@ TEST(a_callback_that_reads_an_operand_on_the_host_is_told_the_cause_and_the_cure
         assert_contains(output, "yoke::kernel{nullptr, loop}");
     }
     assert_string_equal(output_of((misuse){3}, 128 + SIGSEGV), "");
-    assert_string_equal(output_of((misuse){0, .has_handler = true}, SIGSEGV), "");
+    assert_contains(output_of((misuse){0, .has_handler = true}, SIGSEGV), "its pointers are the GPU's");
+    assert_string_equal(output_of((misuse){3, .has_handler = true}, SIGSEGV), "");
 }
 
 /* ---- a kernel with no GPU form ---- */

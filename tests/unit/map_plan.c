@@ -67,6 +67,24 @@ TEST(a_layout_fits_its_budget_and_keeps_buffers_apart) {
     }
 }
 
+TEST(rounding_a_partial_sums_address_down_reaches_its_header_and_never_passes_it) {
+    for (int trial = 0; trial < 20000; trial++) {
+        const map_shape shape = random_shape();
+        const accumulator_layout *const sums = &shape.accumulators;
+        const size_t reach = size_min(sums->partial_bytes, YOKE_GREATEST_ALIGNMENT_ - YOKE_HEADER_BYTES_);
+        if (!shape.on_gpu || reach == 0)
+            continue;
+        const uintptr_t block = 256 * random_below(GIB), base = block + plan_padding(&shape, block);
+        const uintptr_t header = base + accumulators_header(sums).first, last = base + sums->total_bytes + reach - 1;
+        assert_true(base + sums->total_bytes + sums->partial_bytes <= block + plan_least(&shape).bytes);
+        size_t unit = YOKE_LEAST_ALIGNMENT_;
+        while (last - last % unit > header)
+            unit *= YOKE_ALIGNMENT_FACTOR_;
+        assert_int_equal(last - last % unit, header);
+        assert_true(unit <= YOKE_GREATEST_ALIGNMENT_);
+    }
+}
+
 TEST(a_chunk_is_never_empty_and_never_outgrows_its_buffer) {
     for (int trial = 0; trial < 200000; trial++) {
         const map_shape shape = random_shape();
@@ -94,6 +112,7 @@ TEST(a_long_map_starts_and_ends_with_short_chunks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_layout_fits_its_budget_and_keeps_buffers_apart),
+        CASE(rounding_a_partial_sums_address_down_reaches_its_header_and_never_passes_it),
         CASE(a_chunk_is_never_empty_and_never_outgrows_its_buffer),
         CASE(a_long_map_starts_and_ends_with_short_chunks),
     };
