@@ -17,8 +17,9 @@
 namespace yoke {
 namespace detail {
 
-/* In a larger block, a thread could not have all of the registers. */
-constexpr unsigned block_threads = 256, vector_bytes = 16;
+/* In a larger block, a thread could not have all of the registers. A reduction that needs fewer takes one all the same,
+ * so that its replicas leave more of the GPU's shared memory to the cache. */
+constexpr unsigned block_threads = 256, most_block_threads = 512, vector_bytes = 16;
 
 /* A body is compiled into two kernels. */
 enum variant {
@@ -148,9 +149,9 @@ struct launch_shape {
     /* Each block ends by flushing what it has gathered, so a large chunk has no more of them than run at once. */
     template <class Kernel> cudaError_t fit_reduction(Kernel kernel, const accumulators &map, size_t count) {
         shared_bytes = sizeof(block_header) + (map.cached_bytes << map.replica_bits) + 1;
-        return count < size_t{1} << 19
-                   ? cudaSuccess
-                   : cudaOccupancyMaxPotentialBlockSize(&most_blocks, &threads, kernel, shared_bytes, threads);
+        return count < size_t{1} << 19 ? cudaSuccess
+                                       : cudaOccupancyMaxPotentialBlockSize(&most_blocks, &threads, kernel,
+                                                                            shared_bytes, most_block_threads);
     }
 };
 
@@ -194,10 +195,10 @@ int launch(yoke_chunk_fn self, kernel_variants<User> kernels, const yoke_chunk *
     , {                                                                                                                \
     }
 
-#define YOKE_GLOBAL_(name, type, variant, bounds)                                                                      \
-    static __global__ void bounds yoke_##name##_##variant##_(const yoke_chunk yoke_given_,                             \
-                                                             const ::yoke::detail::launch_plan yoke_plan_,             \
-                                                             char *__restrict__ yoke_totals_, type const yoke_user_) { \
+#define YOKE_GLOBAL_(name, type, variant, qualifiers)                                                                  \
+    static qualifiers void yoke_##name##_##variant##_(const yoke_chunk yoke_given_,                                    \
+                                                      const ::yoke::detail::launch_plan yoke_plan_,                    \
+                                                      char *__restrict__ yoke_totals_, type const yoke_user_) {        \
         const yoke_chunk yoke_chunk_ = ::yoke::detail::with_alignment<::yoke::detail::variant>(yoke_given_);           \
         ::yoke::detail::run_items<::yoke::detail::variant, yoke_##name##_state_>(                                      \
             yoke_plan_, yoke_totals_, yoke_chunk_.count, [&](size_t yoke_i_, yoke_##name##_state_ yoke_now_) {         \
@@ -208,8 +209,8 @@ int launch(yoke_chunk_fn self, kernel_variants<User> kernels, const yoke_chunk *
 /* Asking for one block at least keeps the compiler from spilling a group's registers for the sake of more blocks. */
 #define YOKE_GPU_NAME_(name) yoke_##name##_gpu_
 #define YOKE_GPU_(name, type)                                                                                          \
-    YOKE_GLOBAL_(name, type, grouped, __launch_bounds__(::yoke::detail::block_threads, 1))                             \
-    YOKE_GLOBAL_(name, type, aligned, __launch_bounds__(::yoke::detail::block_threads))                                \
+    YOKE_GLOBAL_(name, type, grouped, __global__ __launch_bounds__(::yoke::detail::block_threads, 1))                  \
+    YOKE_GLOBAL_(name, type, aligned, __global__)                                                                      \
     static int yoke_##name##_gpu_(const yoke_chunk *yoke_chunk_, void *yoke_user_) {                                   \
         YOKE_COPY_USER_(type, yoke_copy_, yoke_user_);                                                                 \
         return ::yoke::detail::launch<type>(yoke_##name##_gpu_, {yoke_##name##_grouped_, yoke_##name##_aligned_},      \

@@ -213,7 +213,7 @@ struct call_site {
 
     YOKE_DEVICE_ void end_kernel(const thread_view &view) const {
         if (kept.at)
-            commit(view, kept);
+            view.commit<true>(kind, kept);
     }
 
   private:
