@@ -55,7 +55,8 @@ class Headers(ProductTest):
         self.run_program("c++", *STRICT, self.write("wrapped.cpp", 'extern "C" {\n#include <yoke/yoke.h>\n}\n'))
 
     def test_a_header_that_cannot_work_says_why(self):
-        for header, remedy in ("yoke.hpp", "needs C++17"), *((h.name, "include <yoke/") for h in SOURCE.glob("include/yoke/*_cuda.h")):
+        inner = [(header.name, "include <yoke/") for header in SOURCE.glob("include/yoke/*_cuda.h")]
+        for header, remedy in ("yoke.hpp", "needs C++17"), *inner:
             source = self.write("misused.cpp", f"#include <yoke/{header}>\n")
             result = self.run_program("c++", "-std=c++11", "-Wfatal-errors", *STRICT, source, status=1)
             self.assertIn(remedy, result.stderr)
@@ -106,7 +107,8 @@ class Abi(ProductTest):
     def plant(self, *changes):
         """Builds a library of empty functions from the headers and the version script, with some words replaced."""
         code = re.sub(r"#include <yoke/.*", "", code_of(SOURCE / f"include/yoke/{name}.h" for name in (
-            "common", "status", "team", "job", "map", "callback", *(header.stem for header in HEADERS if header.stem != "mpi"))))
+            "common", "status", "team", "job", "map", "callback",
+            *(header.stem for header in HEADERS if header.stem != "mpi"))))
         versions = (SOURCE / "cmake/yoke.map").read_text()
         for old, new in changes:
             self.assertIn(old, code + versions)
