@@ -116,7 +116,9 @@ static bool fetch_results(map_share *share, backend_event *after, failure *why) 
 bool gpu_totals_after_chunk(map_share *share, size_t stage, backend_event *computed, bool is_last, failure *why) {
     gpu_totals *const t = share->gpu_totals;
     const accumulator_layout *const layout = layout_of(share);
-    if (t && is_last)
+    if (!t)
+        return true;
+    if (is_last)
         return fetch_results(share, computed, why);
     if (!accumulators_partials_are_due(layout, share->items_in_partials))
         return true;

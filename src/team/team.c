@@ -72,8 +72,6 @@ static bool start_trace(yoke_team *team, text pattern, failure *why) {
 }
 
 static void destroy(yoke_team *team) {
-    if (team->cpu_fallback)
-        destroy(team->cpu_fallback);
     for (size_t i = 0; i < team->lane_count; i++)
         lane_stop(&team->lanes[i]);
     for (int32_t i = 0; i < team->device_count; i++)
@@ -166,6 +164,8 @@ void yoke_close(yoke_team *team) {
         trace_flush(team->tracer);
     } else if (may_close) {
         team_await_turn(team);
+        if (team->cpu_fallback)
+            destroy(team->cpu_fallback);
         destroy(team);
     }
     failure_publish(&why, "yoke_close");
