@@ -159,8 +159,10 @@ void yoke_close(yoke_team *team) {
     const bool may_close = team && team_check_handle(team, &why) && team_check_outside_callback(&why) &&
                            check_nobody_is_inside(team, &why);
     if (may_close && gate_is_exiting()) {
-        /* Other threads may still be calling, and the team goes with the process anyway. */
-        team_await_jobs(team);
+        /* Other threads may still be calling, and the team goes with the process anyway. Once CUDA has shut down, no
+         * job can end well. */
+        if (team_check(team, NULL))
+            team_await_jobs(team);
         trace_flush(team->tracer);
     } else if (may_close) {
         team_await_turn(team);
