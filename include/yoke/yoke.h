@@ -13,10 +13,10 @@
  *    whichever team it names.
  *  - In a forked child, calls on the parent's teams fail with YOKE_E_STATE.
  *  - No call is a cancellation point, and a caller needs only a few KiB of stack.
- *  - Any thread may fork or exit at any time. Once exit has begun, other threads' calls stop where they are, and go on
- *    only if it is held up for a second, as by a handler that joins them. CUDA shuts down before the exit handlers and
- *    global destructors that were registered before it started. There, work on GPUs fails with YOKE_E_STATE, and a team
- *    can still be closed.
+ *  - Any thread may fork or exit at any time. Once exit has begun, other threads' calls stop where they are. They go on
+ *    only if an exit handler makes a call, or takes a second, as one that joins them does. CUDA shuts down before the
+ *    exit handlers and global destructors that were registered before it started. There, work on GPUs fails with
+ *    YOKE_E_STATE, and a team can still be closed.
  *  - The library never exits or aborts, and prints only if YOKE_LOG asks it to, or to explain the segfault of a map's
  *    callback that reads a GPU's memory on the host. For that, the first map on a GPU installs a handler of SIGSEGV,
  *    which passes the signal on to the one before it.

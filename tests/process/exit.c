@@ -129,14 +129,23 @@ static void close_team(void) {
     yoke_close(team);
 }
 
+/* A handler's call lets other threads go on, and by then cuBLAS may have shut down. */
+static void *repeat_until_refused(void *which) {
+    while (perform(team, (operation)(uintptr_t)which) == YOKE_OK)
+        calls_done++;
+    REQUIRE(is_on_gpus() && is_stopping);
+    return NULL;
+}
+
 /* As the destructor of a global yoke::team does. */
 static int close_at_exit_during_a_call(size_t number) {
     team = open_team();
     REQUIRE(number % 2 || atexit(close_team) == 0);
-    start_thread(repeat, (void *)(number / 2));
+    start_thread(repeat_until_refused, (void *)(number / 2));
     while (calls_done < 2)
         nap(1);
     REQUIRE(number % 2 == 0 || atexit(close_team) == 0);
+    is_stopping = true;
     exit(0);
 }
 
