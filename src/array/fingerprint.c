@@ -21,16 +21,12 @@ typedef struct excerpt {
     char bytes[];
 } excerpt;
 
-static size_t packed_bytes(region r) {
-    return r.width * r.rows;
-}
-
 static uintptr_t end_of(region r) {
     return r.start + region_span(r);
 }
 
 static region flatten(region r) {
-    return r.pitch == r.width || r.rows == 1 ? region_of((const void *)r.start, packed_bytes(r)) : r;
+    return r.pitch == r.width || r.rows == 1 ? region_of((const void *)r.start, region_bytes(r)) : r;
 }
 
 /* Of the start of a part, among the range's bytes without their gaps. */
@@ -75,7 +71,7 @@ static sample choose_sample(const fingerprint *f, size_t index, size_t end) {
 }
 
 void fingerprint_extend(fingerprint *f, region part) {
-    const size_t end = offset_of(f, part) + packed_bytes(part);
+    const size_t end = offset_of(f, part) + region_bytes(part);
     for (; f->stratum > 0 && f->sample_count * f->stratum < end; f->sample_count++)
         f->samples[f->sample_count] = choose_sample(f, f->sample_count, end);
 }
@@ -83,8 +79,8 @@ void fingerprint_extend(fingerprint *f, region part) {
 /* It compares an even spread of those in the part, and does not stop early, so that the reads overlap. */
 static bool samples_match(const fingerprint *f, region part) {
     const size_t offset = offset_of(f, part), bytes = word_bytes(f), first = offset / f->stratum;
-    const size_t end = size_min(size_divide_up(offset + packed_bytes(part), f->stratum), f->sample_count);
-    const size_t affordable = BASE_SAMPLES + packed_bytes(part) / BYTES_PER_EXTRA_SAMPLE / f->sharers;
+    const size_t end = size_min(size_divide_up(offset + region_bytes(part), f->stratum), f->sample_count);
+    const size_t affordable = BASE_SAMPLES + region_bytes(part) / BYTES_PER_EXTRA_SAMPLE / f->sharers;
     const size_t count = size_subtract(end, first), one = 1 << 16, step = size_max(count * one / affordable, one);
     const size_t reach = region_span(part) - bytes;
     uint64_t changed = 0;
@@ -121,7 +117,7 @@ static bool add_ends(fingerprint *f, region part, failure *why) {
 }
 
 static bool add_middle_row(fingerprint *f, region part, failure *why) {
-    const size_t affordable = BASE_ROW_BYTES + packed_bytes(part) / BYTES_PER_EXTRA_ROW_BYTE / f->sharers;
+    const size_t affordable = BASE_ROW_BYTES + region_bytes(part) / BYTES_PER_EXTRA_ROW_BYTE / f->sharers;
     return add_excerpt(f, part.start + part.rows / 2 * part.pitch, size_min(part.width, affordable), why);
 }
 
@@ -156,7 +152,7 @@ static size_t choose_stratum(size_t bytes) {
 }
 
 bool fingerprint_create(fingerprint *f, region range, region part, matrix_origin matrix, size_t sharers, failure *why) {
-    const size_t bytes = packed_bytes(range);
+    const size_t bytes = region_bytes(range);
     *f = (fingerprint){flatten(range), sharers};
     if (bytes <= FINGERPRINT_WHOLE_BYTES && f->range.rows <= BASE_SAMPLES)
         return add_rows(f, f->range, why);

@@ -106,10 +106,6 @@ static region normalise(region r) {
     return r.rows == 1 || r.pitch == r.width ? (region){r.start, 1, r.width * r.rows, 1} : r;
 }
 
-static size_t packed_bytes(region r) {
-    return r.width * r.rows;
-}
-
 /* Where a range starts in a replica that has its first row. */
 static size_t offset_in(const replica *r, region wanted) {
     return (wanted.start - r->source.start) / r->source.pitch * r->source.width;
@@ -128,13 +124,13 @@ static loan offer(replica *r, region wanted, const loan_request *request) {
     if (have.width != wanted.width || have.pitch != wanted.pitch || (wanted.start - have.start) % have.pitch != 0)
         return (loan){0};
     const size_t offset = offset_in(r, wanted);
-    const loan terms = {r, NULL, size_min(packed_bytes(have) - offset, packed_bytes(wanted)),
-                        size_min(size_subtract(r->filled, offset), packed_bytes(wanted)),
-                        r->borrowers == 0 ? packed_bytes(have) : 0};
+    const loan terms = {r, NULL, size_min(region_bytes(have) - offset, region_bytes(wanted)),
+                        size_min(size_subtract(r->filled, offset), region_bytes(wanted)),
+                        r->borrowers == 0 ? region_bytes(have) : 0};
     /* It fills from its start, and for one borrower at a time. One from a roomier time must not crowd out the work. */
     const bool usable = offset % request->alignment == 0 &&
                         terms.pinned <= size_add(request->most, request->most / 8) && offset <= r->filled &&
-                        (r->borrowers == 0 || terms.filled == packed_bytes(wanted)) &&
+                        (r->borrowers == 0 || terms.filled == region_bytes(wanted)) &&
                         fingerprint_resolves(&r->fingerprint, terms.capacity);
     return usable ? terms : (loan){0};
 }
@@ -206,8 +202,8 @@ static void make_room(yoke_held *held, const device *d, size_t bytes) {
 
 static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, failure *why) {
     failure cause = {0};
-    make_room(held, d, packed_bytes(source));
-    block *const memory = ledger_take(&d->account, MEMORY_DEVICE, packed_bytes(source), BLOCK_GENEROUS, &cause);
+    make_room(held, d, region_bytes(source));
+    block *const memory = ledger_take(&d->account, MEMORY_DEVICE, region_bytes(source), BLOCK_GENEROUS, &cause);
     if (!memory)
         return cause.status == YOKE_E_MEMORY || failure_merge(why, &cause);
     replica *const r = failure_calloc(1, sizeof *r, why);
@@ -225,14 +221,14 @@ static bool borrow_new(yoke_held *held, device *d, region source, loan *lent, fa
         return false;
     }
     r->set->bytes += r->cost;
-    *lent = (loan){r, memory->data, packed_bytes(source), 0, packed_bytes(source)};
+    *lent = (loan){r, memory->data, region_bytes(source), 0, region_bytes(source)};
     return true;
 }
 
 /* A range that starts inside a replica and runs past its end is taken for a window that slides on. Its own replica
  * gets rows to spare, more each time, so that the windows after it send only what is new. */
 static region with_lookahead(const yoke_held *held, const replica *passed, region wanted, size_t most_bytes) {
-    if (!passed || passed->source.start == wanted.start || packed_bytes(wanted) <= FINGERPRINT_WHOLE_BYTES)
+    if (!passed || passed->source.start == wanted.start || region_bytes(wanted) <= FINGERPRINT_WHOLE_BYTES)
         return wanted;
     const region all = held->promise.range;
     const size_t rows_left = (all.start + all.width - wanted.start - wanted.width) / wanted.pitch + 1;
@@ -263,12 +259,12 @@ static bool take_fingerprint(const yoke_held *held, const loan_request *request,
 
 bool hold_borrow(yoke_held *held, device *d, const loan_request *request, loan *lent, failure *why) {
     const region wanted = normalise(request->range);
-    const region affordable = prefix_of(wanted, size_min(packed_bytes(wanted), request->most));
+    const region affordable = prefix_of(wanted, size_min(region_bytes(wanted), request->most));
     held->version += !cpu_may_read(request->home);
     *lent = borrow_existing(held, d, wanted, request);
 
     /* A partial replica gives way to a whole one or to one twice its size, but not to every change in free memory. */
-    const size_t bytes = packed_bytes(affordable);
+    const size_t bytes = region_bytes(affordable);
     const bool outgrown = lent->capacity < bytes && (affordable.rows == wanted.rows || lent->capacity <= bytes / 2);
     if (lent->replica && lent->capacity >= request->least && !outgrown) {
         fingerprint_extend(&lent->replica->fingerprint, prefix_of(wanted, lent->capacity));

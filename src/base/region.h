@@ -18,6 +18,11 @@ static inline region region_of(const void *start, size_t bytes) {
     return (region){(uintptr_t)start, bytes, 1, bytes};
 }
 
+/* Without the gaps, of an addressable region. */
+static inline size_t region_bytes(region r) {
+    return r.width * r.rows;
+}
+
 /* From the first byte to the last; SIZE_MAX if that overflows. */
 static inline size_t region_span(region r) {
     return r.rows == 0 || r.width == 0 ? 0 : size_add(size_multiply(r.rows - 1, r.pitch), r.width);

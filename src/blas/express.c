@@ -31,7 +31,7 @@ bool express_solve(yoke_team *team, const problem *p) {
     const double flops = call_flops(&p->call);
     size_t bytes = 0;
     for (int operand = 0; operand < BLAS_OPERANDS; operand++)
-        bytes += p->ranges[operand].width * p->ranges[operand].rows;
+        bytes += region_bytes(p->ranges[operand]);
     if (!cost_is_trifling(flops, bytes) || !problem_reads_inputs(p) || vectors_need_packing(p) ||
         !cpu_blas_can_run(&p->call))
         return false;
