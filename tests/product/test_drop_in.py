@@ -5,56 +5,8 @@ import signal
 import sys
 import unittest
 
-from drop_in import EVERYTHING, HOOKS, ROUTINES, DropInTest, counts_in
-from support import BUILD, NVCC, SOURCE, YOKE, needs_cuda, simulated
-
-DROP_IN = BUILD / "lib" / "libyoke_blas.so"
-
-# A BLAS that signs its work: it sets C's first item to MARK, or prints the sizes that it finds wrong.
-MARKING_BLAS = """
-#include <setjmp.h>
-#include <stdio.h>
-jmp_buf *escape;
-void PREFIX(dgemm)(char *ta, char *tb, INT *m, INT *n, INT *k, double *alpha, double *a, INT *lda, double *b, INT *ldb,
-                   double *beta, double *c, INT *ldc) {
-    if (*m >= 0 && *lda >= *m && *ta == 'N')
-        *c = MARK;
-    else if (escape)
-        longjmp(*escape, 1);
-    else
-        printf("bad %c %ld %ld\\n", *ta, (long)*m, (long)*lda);
-}
-void CBLAS(dgemm)(int layout, int ta, int tb, INT m, INT n, INT k, double alpha, double *a, INT lda, double *b, INT ldb,
-                  double beta, double *c, INT ldc) {
-    PREFIX(dgemm)("N", "N", &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
-}
-#ifndef NO_ISAMAX
-INT PREFIX(isamax)(INT *n) { return *n < 1 ? 0 : *n; }
-INT CBLAS(isamax)(INT n) { return n < 1 ? 0 : n - 1; }
-#endif
-"""
-
-# Products of matrices of ones. They return C's first item, which is k if a real BLAS computed it.
-CALLER = """
-#include <stdio.h>
-#include <stdlib.h>
-void PREFIX(dgemm)();
-void CBLAS(dgemm)(int, int, int, INT, INT, INT, double, double *, INT, double *, INT, double, double *, INT);
-double multiply(INT n, INT k, double beta, int by_cblas) {
-    double *a = malloc(sizeof *a * n * k), *c = calloc(n * n, sizeof *c), one = 1;
-    struct { INT value; int after; } rows = {n, -1}, depth = {k, -1};  /* so that too wide a read goes wrong */
-    for (long i = 0; i < n * k; i++)
-        a[i] = 1;
-    if (by_cblas)
-        CBLAS(dgemm)(102, 111, 111, n, n, k, 1, a, n, a, k, beta, c, n);
-    else
-        PREFIX(dgemm)("N", "N", &rows, &rows, &depth, &one, a, &rows, a, &depth, &beta, c, &rows);
-    const double first = *c;
-    free(a), free(c);
-    return first;
-}
-void show(int n) { printf("%g %g\\n", multiply(n, n, 0, 0), multiply(n, n, 0, 1)), fflush(stdout); }
-"""
+from drop_in import CALLER, DROP_IN, EVERYTHING, HEADERS, HOOKS, LOADING, ROUTINES, Building, counts_in
+from support import BUILD, SOURCE, YOKE, needs_cuda, simulated
 
 # Its one call is a jump, so the return address is its caller's.
 FORWARDER = """
@@ -62,17 +14,6 @@ FORWARDER = """
             void *l, void *m
 void dgemm_(ALL);
 void forward(ALL) { dgemm_(a, b, c, d, e, f, g, h, i, j, k, l, m); }
-"""
-
-LOADING = """
-import ctypes, _ctypes, os
-def load(name, mode=os.RTLD_LOCAL):
-    return ctypes.CDLL(f"./lib{name}.so", mode)
-def forward(library):
-    one, c, size = ctypes.c_double(1), ctypes.c_double(0), ctypes.byref(ctypes.c_int64(1))
-    x = ctypes.byref(one)
-    library.forward(b"N", b"N", size, size, size, x, x, size, x, size, x, ctypes.byref(c), size)
-    print(f"{c.value:g}", flush=True)
 """
 
 # A libyoke whose products all fail with STATUS.
@@ -150,34 +91,6 @@ AT_BOTH_ENDS = """
 __attribute__((constructor)) static void first(void) { show(40); }
 __attribute__((destructor)) static void last(void) { show(50); }
 """
-
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "dlfcn fenv pthread setjmp sys/wait unistd".split())
-
-
-class Building(DropInTest):
-    def build(self, output, source, *options, bits=32, prefix="", suffix="", compiler="cc"):
-        (self.folder / "source.c").write_text(source)
-        self.run_program(compiler, "-O2", "-w", f"-DINT={'int' if bits == 32 else 'long'}",
-                         f"-DPREFIX(x)={prefix and prefix + '##'}x##_{suffix}",
-                         f"-DCBLAS(x)={prefix}cblas_##x{suffix and '##' + suffix}", "source.c", "-o", output,
-                         "-L.", f"-Wl,--no-as-needed,-rpath,{self.folder}", *options)
-        return self.folder / output
-
-    def library(self, name, source, *options, **naming):
-        return self.build(f"lib{name}.so", source, "-shared", "-fPIC", *options, **naming)
-
-    def blas(self, mark, *options, **naming):
-        self.library(f"blas{mark}", MARKING_BLAS, f"-DMARK={mark}", *options, **naming)
-        return f"-lblas{mark}"
-
-    def program(self, body, *options, before="", **naming):
-        """It is linked with the BLAS whose mark is -7, unless the options say otherwise."""
-        return self.build("program", f"{HEADERS}{CALLER}{before}\nint main(void) {{ {body} }}",
-                          *(options or [self.blas(-7, **naming)]), **naming)
-
-    def assert_outcome(self, result, output, team_calls, passed_calls):
-        self.assertEqual((result.stdout.split(), counts_in(result.stderr)),
-                         (output.split(), {"dgemm": (team_calls, passed_calls)}), result.stderr)
 
 
 class Names(Building):
@@ -452,99 +365,6 @@ class Failures(Building):
             result = self.run_reported(self.program(body, *options), env=env)
             self.assert_outcome(result, "", *counts)
             self.assertIn("using the program's own BLAS", result.stderr)
-
-
-@needs_cuda
-class ProgramsOwnCuda(Building):
-    ON_GPU = {**simulated(1), "YOKE_BLAS_MIN_FLOPS": "0"}
-    PRELUDE = LOADING + """
-show = load("caller").show
-def start():
-    return ctypes.CDLL("libcuda.so.1").cuInit(0)
-def in_worker(code=""):
-    if os.fork() == 0:
-        exec(code), os._exit(0)
-    os.wait()
-def hide():
-    os.environ["CUDA_VISIBLE_DEVICES"] = "7"
-"""
-
-    def setUp(self):
-        super().setUp()
-        self.library("caller", CALLER, self.blas(-7))
-        self.library("cudart", "", "-Wl,-soname,libcudart.so.13")
-        self.library("driving", "", f"-L{BUILD}/sim", "-lcuda")
-        self.library("kernels", '__attribute__((section(".nvFatBinSegment"))) char code[8] = "code";', "-s")
-        self.library("plain", "")
-
-    def run_script(self, script, *options, **variables):
-        return self.run_program(YOKE, "blas", *options, sys.executable, "-uc", self.PRELUDE + script,
-                                env={**self.ON_GPU, **variables})
-
-    def test_calls_are_passed_on_until_the_program_starts_what_it_has_loaded(self):
-        for name in "cudart", "driving", "kernels":
-            with self.subTest(name):
-                result = self.run_script(f"load('{name}'); show(2); in_worker('print(start())'); start(); show(3); "
-                                         "in_worker(); hide()", "--report")
-                self.assert_outcome(result, "-7 -7 0 3 3", 2, 2)
-                self.assertRegex(result.stderr, "^dgemm .*\nyoke: .* none: 2; .* has loaded CUDA.*YOKE_DEVICES.*\n$")
-
-    def test_naming_devices_ends_the_wait(self):
-        result = self.run_script("load('cudart'); show(2)", YOKE_DEVICES="gpu")
-        self.assertEqual((result.stdout, result.stderr), ("2 2\n", ""))
-
-    @unittest.skipUnless(NVCC.exists(), "there is no nvcc")
-    def test_a_program_that_nvcc_built_is_left_to_start_its_static_runtime(self):
-        (self.folder / "main.cu").write_text('extern "C" void show(int);\nint main() { show(2); }')
-        self.run_program(NVCC, "main.cu", "-L.", "-lcaller", f"-Xlinker=-s,-rpath,{self.folder}", "-o", "main")
-        self.assert_outcome(self.run_reported("./main", env=self.ON_GPU), "-7 -7", 0, 2)
-
-    def test_a_program_that_loads_cuda_too_late_is_told_once(self):
-        fork, variable = "forked workers cannot use CUDA; .*spawn", "change to CUDA_VISIBLE_DEVICES; set"
-        for script, words in [("load('cudart'); in_worker(); in_worker()", fork),
-                              ("in_worker('load(\"kernels\")'); in_worker('load(\"driving\")')", fork),
-                              ("hide(); load('driving'); os._exit(0)", variable),
-                              ("load('kernels'); hide(); show(2); os._exit(0)", variable),
-                              ("load('cudart'); hide()", variable)]:
-            self.assertRegex(self.run_script(f"show(2); {script}").stderr,
-                             f"^yoke: the drop-in started CUDA .*{words}.*\n$", script)
-
-    def test_a_program_that_has_lost_nothing_is_told_nothing(self):
-        for script in "hide(); in_worker('load(\"plain\"); show(2)'); show(2)", "in_worker(); load('cudart'); show(2)":
-            self.assertEqual(self.run_script(f"show(2); {script}").stderr, "", script)
-
-
-class AddressSanitizer(Building):
-    # It would leak what the drop-in knows of its BLAS, if unloading a library made that unreachable.
-    BODY = 'show(2); dlclose(dlopen("./libplain.so", RTLD_NOW)); show(3);'
-    OWN_OPTIONS = 'const char *__asan_default_options(void) { return "exitcode=9"; }'
-
-    def build_with(self, compiler, *options, before="", body=BODY):
-        self.library("plain", "")
-        return self.program(body, self.blas(-7), "-fsanitize=address", *options, before=before, compiler=compiler)
-
-    def test_each_runtime_starts_and_reaches_the_team(self):
-        builds = [["gcc"], ["gcc", "-static-libasan"]]
-        if shutil.which("clang"):
-            runtimes = self.run_program("clang", "-print-runtime-dir").stdout.strip()
-            builds += [["clang"], ["clang", "-shared-libasan", f"-Wl,-rpath,{runtimes}"]]
-        for build in builds:
-            with self.subTest(build):
-                self.assert_outcome(self.run_reported(self.build_with(*build), env=EVERYTHING), "2 2 3 3", 4, 0)
-
-    def test_it_starts_from_a_script_with_options_of_its_own_or_preloaded_by_hand(self):
-        program = self.build_with("gcc")
-        self.assert_outcome(self.run_reported("sh", "-c", 'ASAN_OPTIONS=exitcode=9 "$0"', program, env=EVERYTHING),
-                            "2 2 3 3", 4, 0)
-        self.assertEqual(self.run_program(program, env={**EVERYTHING, "LD_PRELOAD": str(DROP_IN)}).stdout, "2 2\n3 3\n")
-
-    def test_the_programs_and_the_users_options_hold_and_errors_are_found(self):
-        program = self.build_with("gcc", before=self.OWN_OPTIONS,
-                                  body="char *volatile x = malloc(1); show(2); free(x); return *x;")
-        for options, status in (None, 9), ("exitcode=8", 8):
-            result = self.run_reported(program, env={**EVERYTHING, "ASAN_OPTIONS": options}, status=status)
-            self.assertEqual(result.stdout, "2 2\n")
-            self.assertIn("heap-use-after-free", result.stderr)
 
 
 class Command(Building):
