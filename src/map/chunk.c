@@ -158,10 +158,10 @@ static bool call(map_worker *worker, yoke_chunk_fn callback, const yoke_chunk *c
 
 /* The accumulators are hidden from it, since a YOKE_KERNEL would touch them, perhaps before they have been set up. */
 static bool call_totals(map_worker *worker, const yoke_chunk *chunk, failure *why) {
-    const size_t accumulators = yoke_this_callback_.total_count;
-    yoke_this_callback_.total_count = 0;
+    const yoke_callback_ whole = yoke_this_callback_;
+    yoke_this_callback_ = (yoke_callback_){.smallest_input_bytes = whole.smallest_input_bytes};
     const bool called = call(worker, worker->run->totals, chunk, "totals", why);
-    yoke_this_callback_.total_count = accumulators;
+    yoke_this_callback_ = whole;
     return called;
 }
 

@@ -96,7 +96,8 @@ static int launch(const yoke_kernel *kernel, const yoke_chunk *chunk, void *seco
 static int run_totals(const yoke_chunk *chunk, void *user) {
     ordered_trial *const t = user;
     t->totals++;
-    if (chunk->data[APPENDED] || chunk->data[REDUCED] || chunk->data[ACCUMULATED])
+    /* A YOKE_KERNEL on a GPU finds the accumulators through yoke_this_callback_, and not through the chunk. */
+    if (chunk->data[APPENDED] || chunk->data[REDUCED] || chunk->data[ACCUMULATED] || yoke_this_callback_.totals)
         return -1;
     return launch(&kernels->compose, chunk, chunk->data[CARRY], NULL, NULL);
 }
