@@ -328,6 +328,9 @@ TEST(a_librarys_workspace_is_not_the_programs_memory) {
     assert_fault(RULE_FOREIGN_HANDLE);
     ON(0, EVENT_RECORD, .handle = EVENT);
     assert_fault(RULE_FOREIGN_HANDLE);
+    ON(0, EVENT_HANDLE_MADE, .handle = STREAM);
+    ON(1, EVENT_RECORD, .handle = EVENT, .stream = STREAM);
+    assert_fault(RULE_FOREIGN_STREAM);
     FREE(A);
     LAUNCH(1, STRUCT(A, A + 512, C));
     assert_clean();

@@ -221,13 +221,18 @@ static void add_handle(check_rules *rules, const check_event *event) {
     event->read_stack(&object->made);
 }
 
+/* A library records its handle's events on the stream that the program gave it. */
 static void record(check_rules *rules, const check_event *event) {
     const int32_t gpu = gpu_of_stream(rules, event);
     const check_object *const e = objects_find(&rules->handles, event->handle, 1);
-    if (e && e->gpu != gpu)
-        find_about(rules, event,
-                   report_is_in_math_library(rules->report, &e->made) ? RULE_FOREIGN_HANDLE : RULE_FOREIGN_EVENT,
-                   SEVERITY_FAULT, gpu, e);
+    if (!e || e->gpu == gpu)
+        return;
+    if (!report_is_in_math_library(rules->report, &e->made))
+        find_about(rules, event, RULE_FOREIGN_EVENT, SEVERITY_FAULT, gpu, e);
+    else if (is_streams_fault(e, event, gpu))
+        find_foreign_stream(rules, event, SEVERITY_FAULT);
+    else
+        find_about(rules, event, RULE_FOREIGN_HANDLE, SEVERITY_FAULT, gpu, e);
 }
 
 static void time_events(check_rules *rules, const check_event *event) {
