@@ -36,30 +36,34 @@ YOKE_VECTORISE_ typename Op::value fold_run(const yoke_chunk chunk, Source &give
     return total;
 }
 
-/* A compiler may not reorder floating-point arithmetic itself, so this keeps a total for each lane of its vectors. */
+/* For numbers whose order is free. A compiler may not reorder floats itself, so each lane of its vectors has a total.
+ * Several parts of the chunk are read at once, since a core then has more loads from memory in flight. */
 template <class Source, class Op>
 YOKE_VECTORISE_ typename Op::value fold_lanes(const yoke_chunk chunk, Source &given, Op op) {
     using value = typename Op::value;
-    constexpr size_t lanes = 16;
-    if (chunk.count <= lanes)
-        return fold_run(chunk, given, op, 0, chunk.count);
+    constexpr size_t parts = 4, lanes = 4;
+    const size_t length = (chunk.count - 1) / (parts * lanes) * lanes;
+    value total = fold_run(chunk, given, op, parts * length, chunk.count);
+    if (length == 0)
+        return total;
     local<Source> source = given;
-    value totals[lanes];
-    for (size_t k = 0; k < lanes; k++)
-        totals[k] = static_cast<value>(source(chunk, k));
-    size_t i = lanes;
-    for (; i + lanes < chunk.count; i += lanes)
+    value totals[parts][lanes];
+    for (size_t part = 0; part < parts; part++)
         for (size_t k = 0; k < lanes; k++)
-            totals[k] = op(totals[k], static_cast<value>(source(chunk, i + k)));
-    value total = fold_run(chunk, given, op, i, chunk.count);
-    for (const value lane : totals)
-        total = op(total, lane);
+            totals[part][k] = static_cast<value>(source(chunk, part * length + k));
+    for (size_t i = lanes; i < length; i += lanes)
+        for (size_t part = 0; part < parts; part++)
+            for (size_t k = 0; k < lanes; k++)
+                totals[part][k] = op(totals[part][k], static_cast<value>(source(chunk, part * length + i + k)));
+    for (const auto &of_part : totals)
+        for (const value lane : of_part)
+            total = op(total, lane);
     return total;
 }
 
 /* Short runs keep rounding errors small, where the operator is the program's own sum. */
 template <class Source, class Op> typename Op::value fold_loop(const yoke_chunk &chunk, Source &source, Op &op) {
-    if constexpr (Op::commutes && std::is_floating_point_v<typename Op::value>) {
+    if constexpr (Op::commutes && std::is_arithmetic_v<typename Op::value>) {
         return fold_lanes(chunk, source, op);
     } else {
         constexpr size_t run = 512;
