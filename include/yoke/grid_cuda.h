@@ -62,9 +62,11 @@ inline bool has_aliases(const yoke_chunk *chunk) {
 
 /* Each block of a reduction ends by flushing its replicas, so it gets only as many as can be resident at once. Their
  * number is odd, or the same ones would often get all the tiles on the border. */
-inline cudaError_t limit_blocks(const void *kernel, size_t shared_bytes, int gpu, unsigned *blocks) {
-    int processors = 0, each = 0;
-    cudaError_t result = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu);
+inline cudaError_t limit_blocks(const void *kernel, size_t shared_bytes, unsigned *blocks) {
+    int gpu = 0, processors = 0, each = 0;
+    cudaError_t result = cudaGetDevice(&gpu);
+    if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu);
     if (result == cudaSuccess)
         result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, tile_threads, shared_bytes);
     const unsigned resident = static_cast<unsigned>(processors * each);
@@ -85,7 +87,7 @@ inline int launch_box(const void *kernel, yoke_grid_ grid, const yoke_box_ &box,
     for (int k = 0; k < YOKE_MAX_OPERANDS; k++)
         arguments[5 + k] = &chunk.data[k];
     unsigned blocks = tiling.tiles;
-    cudaError_t result = reduces ? limit_blocks(kernel, shared_bytes, chunk.place->ordinal, &blocks) : cudaSuccess;
+    cudaError_t result = reduces ? limit_blocks(kernel, shared_bytes, &blocks) : cudaSuccess;
     if (result == cudaSuccess)
         result =
             cudaLaunchKernel(kernel, dim3(blocks), dim3(tile_threads), arguments, shared_bytes, chunk.place->stream);
