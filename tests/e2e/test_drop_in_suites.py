@@ -173,11 +173,18 @@ class Wheels(DropInTest):
                 self.assert_reached(result, LAPACK_ROUTINES)
                 self.assertEqual(list(reasons_in(result.stderr)), ["a workspace query"])
 
-    def test_an_svd_that_may_overwrite_its_input_does(self):
-        script = ("import numpy, scipy.linalg; a = numpy.arange(15.).reshape(3, 5).T; kept = a.copy();"
-                  "scipy.linalg.svd(a, overwrite_a=True); assert (a != kept).any()")
+    def test_the_svd_and_least_squares_overwrite_an_input_if_they_may(self):
+        script = """if True:
+            import numpy
+            from scipy.linalg import lapack
+            for call in lapack.dgesdd, lambda a, **options: lapack.dgelsd(a, numpy.ones(5), 9999, 999, **options):
+                a = numpy.arange(15.).reshape(3, 5).T
+                kept = a.copy()
+                call(a, overwrite_a=True)
+                assert (a != kept).any()"""
         for env in teams():
-            self.assert_reached(self.run_lapack(env, "-c", script), [] if env["YOKE_DEVICES"] == "cpu" else ["dgesdd"])
+            routines = [] if env["YOKE_DEVICES"] == "cpu" else ["dgesdd", "dgelsd"]
+            self.assert_reached(self.run_lapack(env, "-c", script), routines)
 
     def test_every_lapack_routine_refuses_what_openblas_does(self):
         self.run_lapack(next(teams()), CALLS, "refused")

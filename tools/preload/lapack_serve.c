@@ -104,7 +104,7 @@ bool lapack_serve(preload_lazy_team *team, const preload_lapack_args *args, prel
         args_write_integer(args->given.rank, args->width, result.rank);
     if (shape == SHAPE_GESVD && args->interface == INTERFACE_LAPACKE)
         clear_superdiagonal(args);
-    if (args->call.routine == LAPACK_GESVD)
+    if (args->call.routine == LAPACK_GESVD || shape == SHAPE_GELSD)
         overwrite_input(args);
     workspace_write_best(args);
     args_write_integer(args->given.info, args->width, result.info);
