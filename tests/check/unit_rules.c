@@ -336,6 +336,23 @@ TEST(a_librarys_workspace_is_not_the_programs_memory) {
     assert_clean();
 }
 
+TEST(a_word_that_only_happens_to_be_an_address_is_not_mentioned) {
+    const uintptr_t upper_half = (uintptr_t)0x7f00 << 32;
+    begin();
+    ALLOCATE(0, upper_half, MEMORY_PLAIN);
+    library_frame = IN_CUBLAS;
+    ALLOCATE(0, C, MEMORY_PLAIN);
+    library_frame = 0;
+    LAUNCH(1, STRUCT(B, upper_half + 512, C + 512));
+    assert_clean();
+    LAUNCH(1, STRUCT(B, upper_half));
+    assert_advice(RULE_FOREIGN_MEMORY);
+    LAUNCH(1, STRUCT(B, C));
+    assert_advice(RULE_FOREIGN_HANDLE);
+    LAUNCH(1, POINTER(B), POINTER(upper_half + 512));
+    assert_fault(RULE_FOREIGN_MEMORY);
+}
+
 TEST(a_stream_belongs_to_its_gpu) {
     begin();
     const check_argument a = POINTER(A), b = POINTER(B);
@@ -510,6 +527,7 @@ int main(void) {
                                        CASE(a_pointer_just_outside_an_array_is_no_fault),
                                        CASE(a_program_that_knows_of_no_link_and_copies_may_pass_a_pointer_unread),
                                        CASE(a_librarys_workspace_is_not_the_programs_memory),
+                                       CASE(a_word_that_only_happens_to_be_an_address_is_not_mentioned),
                                        CASE(a_stream_belongs_to_its_gpu),
                                        CASE(an_event_belongs_to_its_gpu),
                                        CASE(a_thread_should_choose_where_another_does_in_either_order),

@@ -3,7 +3,7 @@
  *
  *  - A struct may have padding, or members that were never set, with any old pointer in them. Such a kernel still has
  *    some memory of its own to work on. One that has none, and whose struct has an allocation's very start or two such
- *    words, is given nothing else that it could use.
+ *    words, is given nothing else that it could use. A small int and the padding after it may also make up an address.
  *  - A pointer just outside an allocation, such as an end, may lie in the next one.
  *  - A range of mappings has one base, though each GPU may keep to its own part. */
 #include "check/rules/arguments.h"
@@ -48,6 +48,13 @@ typedef struct argument_evidence {
     bool has_usable_memory, has_own_memory;
 } argument_evidence;
 
+/* A library passes its workspace by the start. */
+static bool looks_accidental(const check_rules *rules, const argument_word *w) {
+    const check_object *const a = w->allocation;
+    return w->address != a->start &&
+           ((uint32_t)w->address <= UINT16_MAX || report_is_in_math_library(rules->report, &a->made));
+}
+
 /* SEVERITY_COUNT for a word that is not worth a mention. */
 static check_severity weigh(const check_rules *rules, const argument_word *w, bool is_in_struct,
                             const argument_evidence *seen, int32_t gpu) {
@@ -61,7 +68,7 @@ static check_severity weigh(const check_rules *rules, const argument_word *w, bo
     if (!is_in_struct)
         return is_end && seen->has_own_memory ? doubtful : SEVERITY_FAULT;
     if (seen->has_own_memory || (seen->has_usable_memory && a->is_freed))
-        return is_end ? SEVERITY_COUNT : doubtful;
+        return is_end || looks_accidental(rules, w) ? SEVERITY_COUNT : doubtful;
     const bool is_all_it_has = w->address == a->start && !is_end && !seen->has_usable_memory;
     return is_all_it_has || seen->unusable_words > 1 ? SEVERITY_FAULT : doubtful;
 }
