@@ -3,6 +3,7 @@
 
 #include "interrupt.h"
 #include "preload/offer_product.h"
+#include "preload/spin.h"
 
 #include <yoke/sort.h>
 
@@ -32,6 +33,11 @@ PyObject *team_raise(yoke_status status) {
     return NULL;
 }
 
+static bool has_gpus(const yoke_team *team) {
+    yoke_device_info first = {sizeof first};
+    return yoke_device_query(team, 0, &first) == YOKE_OK && first.ordinal >= 0;
+}
+
 static PyObject *open_team(PyObject *module, PyObject *arguments) {
     (void)module;
     yoke_options options = YOKE_INIT(yoke_options, .devices = NULL);
@@ -46,6 +52,8 @@ static PyObject *open_team(PyObject *module, PyObject *arguments) {
     yoke_team *team;
     PyThreadState *const thread = PyEval_SaveThread();
     const yoke_status status = yoke_open(&team, &options);
+    if (status == YOKE_OK && has_gpus(team))
+        yoke_dropin_shorten_spins();
     PyEval_RestoreThread(thread);
     if (status != YOKE_OK)
         return team_raise(status);

@@ -170,14 +170,16 @@ SPIN = """
                   if line.endswith(" thread_timeout"))
     timeout = ctypes.c_uint32.from_address(int(start.split("-")[0], 16) + int(offset, 16))
     original = timeout.value
-    yoke.enable()
-    np.dot(np.ones((8, 8)), np.ones((8, 8)))
+    a = np.ones((8, 8))
+    USE
     print(timeout.value if timeout.value != original else "unchanged")
+    yoke.enable()
     yoke.disable()
     assert timeout.value == original
 """
 
 
+@pytest.mark.parametrize("use", ["yoke.enable(); np.dot(a, a)", "yoke.hold(a)", "yoke.matmul(a, a)", "yoke.Team()"])
 @pytest.mark.parametrize("gpus, variable, expected", [(1, None, 1 << 22), (0, None, "unchanged"), (1, 27, "unchanged")])
-def test_openblas_spins_less_once_gpus_are_in_use_unless_the_user_chose(python, gpus, variable, expected):
-    assert python(SPIN, gpus=gpus, OPENBLAS_THREAD_TIMEOUT=variable).stdout == f"{expected}\n"
+def test_openblas_spins_less_once_gpus_are_in_use_unless_the_user_chose(python, use, gpus, variable, expected):
+    assert python(SPIN.replace("USE", use), gpus=gpus, OPENBLAS_THREAD_TIMEOUT=variable).stdout == f"{expected}\n"

@@ -6,6 +6,7 @@
 #include "preload/offload.h"
 #include "preload/route.h"
 #include "preload/rule.h"
+#include "preload/spin.h"
 
 #include <math.h>
 
@@ -66,6 +67,7 @@ static product_attempt attempt_of(preload_product *product) {
 }
 
 void yoke_dropin_offer_product(preload_product *product) {
+    spin_allow();
     const uint64_t start = stats_read_clock();
     product_attempt a = attempt_of(product);
     offload_guard(try_team, &a, &a.route);
@@ -110,6 +112,7 @@ bool yoke_dropin_syrk(blas_type type, const fallback_call *call, const void *cal
 }
 
 yoke_team *yoke_dropin_team(bool may_start) {
+    spin_allow();
     may_start |= rule_is_threshold();
     if (route_by_thread() != ROUTE_TEAM || (!may_start && main_team_start_state() != START_OVER))
         return NULL;

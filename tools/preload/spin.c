@@ -61,6 +61,11 @@ void spin_shorten(void) {
     (void)dlerror(); /* the program must not find a miss there */
 }
 
+void yoke_dropin_shorten_spins(void) {
+    spin_allow();
+    spin_shorten();
+}
+
 void spin_restore(void) {
     is_allowed = false;
     loads_examined = 0;
