@@ -1,6 +1,7 @@
 /* NumPy warns of overflow and of invalid operations by the CPU's flags, which a GPU does not set. But both leave a
  * value that is not finite, so a scan of the result finds them, and small enough inputs rule them out. */
 #include "base/drop_in_api.h"
+#include "base/scalar.h"
 #include "product.h"
 
 #include <fenv.h>
@@ -60,10 +61,8 @@ enum { HAS_INFINITY = 1, HAS_NAN = 2 };
 
 static unsigned char classify(const char *element, blas_type type) {
     unsigned char found = 0;
-    for (int part = 0; part <= blas_is_complex(type); part++) {
-        const void *const parts = element;
-        const double value =
-            blas_is_double(type) ? ((const double *)parts)[part] : (double)((const float *)parts)[part];
+    for (size_t part = 0; part <= blas_is_complex(type); part++) {
+        const double value = scalar_part(type, element, part);
         found = (unsigned char)(found | (isnan(value) ? HAS_NAN : isinf(value) ? HAS_INFINITY : 0));
     }
     return found;

@@ -1,6 +1,7 @@
 #include "preload/lapack_args.h"
 
 #include "base/lapack_arguments.h"
+#include "base/scalar.h"
 
 #include <math.h>
 
@@ -30,14 +31,11 @@ static const lapack_routine served_by[] = {SAME(POTRF),
                                            [SHAPE_GESDD] = LAPACK_GESVD};
 
 double lapack_args_read_real(const preload_lapack_args *args, const void *array, size_t index) {
-    return routine_is_double(args->routine) ? ((const double *)array)[index] : (double)((const float *)array)[index];
+    return scalar_part(routine_type(args->routine), array, index);
 }
 
 void lapack_args_write_real(const preload_lapack_args *args, void *array, size_t index, double value) {
-    if (routine_is_double(args->routine))
-        ((double *)array)[index] = value;
-    else
-        ((float *)array)[index] = (float)value;
+    scalar_set_part(routine_type(args->routine), array, index, value);
 }
 
 /* A negative one becomes too large to be valid. */

@@ -1,5 +1,6 @@
 #include "cli/check/symbols.h"
 
+#include "backend/loader.h"
 #include "cli/console.h"
 #include "cli/json.h"
 
@@ -129,8 +130,8 @@ char *symbols_demangle(const char *symbol) {
     static char *(*demangle)(const char *symbol, char *buffer, size_t *length, int *status);
     if (!demangle) {
         void *const library = dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL);
-        void *const address = library ? dlsym(library, "__cxa_demangle") : NULL;
-        memcpy(&demangle, &address, sizeof address);
+        if (library)
+            (void)loader_symbol(library, "__cxa_demangle", &demangle);
     }
     /* A name such as "f" would be taken for a type. */
     char *const name = demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, NULL) : NULL;
