@@ -1,6 +1,5 @@
 #include "cli/check/symbols.h"
 
-#include "backend/loader.h"
 #include "cli/console.h"
 #include "cli/json.h"
 
@@ -130,8 +129,8 @@ char *symbols_demangle(const char *symbol) {
     static char *(*demangle)(const char *symbol, char *buffer, size_t *length, int *status);
     if (!demangle) {
         void *const library = dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL);
-        if (library)
-            (void)loader_symbol(library, "__cxa_demangle", &demangle);
+        void *const address = library ? dlsym(library, "__cxa_demangle") : NULL;
+        memcpy(&demangle, &address, sizeof address);
     }
     /* A name such as "f" would be taken for a type. */
     char *const name = demangle && strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, NULL) : NULL;
