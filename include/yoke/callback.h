@@ -69,6 +69,9 @@ YOKE_API void yoke_unregister_kernel_(yoke_kernel_entry_ *entry);
 enum { YOKE_IS_ADDRESS_ = 1, YOKE_CORES_REACH_ = 2, YOKE_GPUS_REACH_ = 4 /* all of the team's */ };
 YOKE_API int32_t yoke_reach_(yoke_team *team, const void *address);
 
+/* Waits for all the work that is queued on the team's GPUs, since a function's pointers may lead anywhere. */
+YOKE_API yoke_status yoke_wait_for_streams_(yoke_team *team, const char *operation);
+
 /* Succeeds if the cores may run an operation that GPUs cannot. The obstacle gives the cause and the remedy. */
 YOKE_API yoke_status yoke_fall_back_(yoke_team *team, const char *operation, const char *obstacle,
                                      int32_t has_gpu_data);

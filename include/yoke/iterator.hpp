@@ -114,7 +114,11 @@ template <class Integer> class indices {
   private:
     Integer first_, last_;
 };
-template <class First, class Last> indices(First, Last) -> indices<std::common_type_t<First, Last>>;
+
+/* Where only one is signed, their common type might not hold it. */
+template <class First, class Last>
+indices(First, Last) -> indices<std::conditional_t<std::is_signed_v<First> == std::is_signed_v<Last>,
+                                                   std::common_type_t<First, Last>, std::ptrdiff_t>>;
 
 } // namespace yoke
 #endif

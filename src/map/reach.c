@@ -1,8 +1,9 @@
-/* For <yoke/algorithm.hpp>: who can follow a pointer that a function has captured, and whether the cores may take a
- * call that the GPUs cannot. */
+/* For <yoke/algorithm.hpp>: who can follow a pointer that a function has captured, and when, and whether the cores may
+ * take a call that the GPUs cannot. */
 #include "backend/cuda/gpu.h"
 #include "base/call_guard.h"
 #include "base/log.h"
+#include "team/sync.h"
 #include "transfer/p2p.h"
 
 #include <errno.h>
@@ -62,6 +63,16 @@ int32_t yoke_reach_(yoke_team *team, const void *address) {
     const int32_t reach = reach_of(team, address, &why);
     /* It may be one past the end of the memory that the function uses. */
     return reach != 0 ? reach : reach_of(team, (const void *)((uintptr_t)address - 1), &why);
+}
+
+yoke_status yoke_wait_for_streams_(yoke_team *team, const char *operation) {
+    GUARD_CALL(yoke_wait_for_streams_, team, operation);
+    failure why = {0};
+    if (team_lock(team, operation, &why)) {
+        team_sync(team, SYNC_ALL, &why);
+        team_unlock(team);
+    }
+    return failure_publish(&why, operation);
 }
 
 yoke_status yoke_fall_back_(yoke_team *team, const char *operation, const char *obstacle, int32_t has_gpu_data) {

@@ -38,6 +38,7 @@ void contiguous_containers_are_recognised(yoke_team *team) {
     EXPECT(yoke::reduce(team, text.begin(), text.end(), 1000) == 1006);
     EXPECT(yoke::max_element(team, own) == own.items + 2);
     EXPECT(yoke::reduce(team, yoke::indices(-2, 5)) == 7 && yoke::reduce(team, yoke::indices(5, 2)) == 0);
+    EXPECT(yoke::reduce(team, yoke::indices(-2, size_t{5})) == 7 && yoke::indices(size_t{3}, -1).size() == 0);
 }
 
 void built_in_arrays_are_ranges_or_iterators_as_meant(yoke_team *team) {

@@ -123,6 +123,36 @@ void a_host_pointer_sends_a_call_to_the_cores_or_is_refused() {
                               named, 0, count, [&](size_t, int *) { on_stack++; }, yoke::inout(x)));
 }
 
+struct scale_by {
+    const int *factor;
+
+    int operator()(int &item) const {
+        return item *= *factor;
+    }
+};
+
+/* Such memory is no operand of the map, which would do both by itself. */
+void pinned_memory_behind_a_capture_is_waited_for_and_holds_are_kept() {
+    sim_reset(2);
+    const yoke::team team("0,1");
+    int *const x = static_cast<int *>(yoke_alloc_pinned(team, bytes + sizeof(int))), *const one = x + count;
+    void *const ones = yoke_alloc(team, 0, bytes);
+    yoke::check(yoke_copy(team, ones, ints(count, 1).data(), bytes));
+    CUcontext context;
+    EXPECT(cuDevicePrimaryCtxRetain(&context, 0) == CUDA_SUCCESS && cuCtxSetCurrent(context) == CUDA_SUCCESS);
+    std::fill_n(x, count, 0);
+    *one = 1;
+    EXPECT(cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(x), reinterpret_cast<CUdeviceptr>(ones), bytes, nullptr) ==
+           CUDA_SUCCESS);
+    EXPECT(yoke::count_if(team, yoke::indices(count), [x](size_t i) { return x[i] == 1; }) == count);
+    EXPECT(cuCtxSetCurrent(nullptr) == CUDA_SUCCESS && cuDevicePrimaryCtxRelease(0) == CUDA_SUCCESS);
+
+    yoke_held *held;
+    yoke::check(yoke_hold(team, x, bytes, &held));
+    EXPECT_REFUSED("held", yoke::for_each(team, x, x + count, scale_by{one}));
+    yoke_release(held);
+}
+
 template <class T> bool is_safe_on_gpus(yoke_team *team, const T &held) {
     bool is_safe = true;
     yoke::detail::visit_words(held, [&](const void *word) {
@@ -257,6 +287,7 @@ void a_large_accumulator_goes_to_the_cores() {
 int main() {
     RUN(only_what_is_needed_crosses_the_link());
     RUN(a_host_pointer_sends_a_call_to_the_cores_or_is_refused());
+    RUN(pinned_memory_behind_a_capture_is_waited_for_and_holds_are_kept());
     RUN(pointers_are_found_wherever_they_lie());
     RUN(numbers_and_null_pointers_stay_on_the_gpus());
     RUN(a_coherent_gpu_follows_any_pointer());

@@ -37,6 +37,33 @@ void only_captures_that_may_be_pointers_are_looked_at() {
         (addresses{pointer, pointer + 1}));
 }
 
+template <class F> struct twice {
+    F f;
+    const int *added;
+
+    YOKE_HOST_DEVICE int operator()(int x) const {
+        return f(f(x)) + (added ? *added : 0);
+    }
+};
+
+void a_functor_may_wrap_a_marked_lambda() {
+    const yoke::team team;
+    const int factor = 3, *const at = &factor;
+    const size_t wide = 5;
+    const auto scale = [wide] YOKE_HOST_DEVICE(int x) { return x * static_cast<int>(wide); };
+    const auto pointed = [at] YOKE_HOST_DEVICE(int x) { return x * *at; };
+    const twice<twice<decltype(scale)>> four_times = {{scale, nullptr}, nullptr};
+    const auto count_of = [](const void *word, const addresses &all) {
+        return std::count(all.begin(), all.end(), word);
+    };
+    EXPECT(count_of(&factor, words_in(twice<decltype(pointed)>{pointed, &factor})) == 2);
+    EXPECT(count_of(nullptr, words_in(four_times)) == 3); /* both `added`, and the lambda's own pointer */
+
+    yoke::array<int> items(team, 100);
+    yoke::transform(team, yoke::indices(100), items, four_times);
+    EXPECT(yoke::reduce(team, items) == 625 * 4950);
+}
+
 struct only_for_gpus {
     template <class T> __device__ void operator()(T) const {
     }
@@ -64,6 +91,7 @@ void structs_are_filtered_and_reduced_in_order() {
 
 int main() {
     RUN(only_captures_that_may_be_pointers_are_looked_at());
+    RUN(a_functor_may_wrap_a_marked_lambda());
     RUN(a_device_function_on_the_cores_is_refused());
     RUN(structs_are_filtered_and_reduced_in_order());
     RUN(the_manual_is_right());

@@ -48,6 +48,8 @@ class call {
         bind_sequences();
         if (obstacle_)
             check(yoke_fall_back_(team_, name_, obstacle_, needs_gpus_));
+        if (holds_address_)
+            check(yoke_wait_for_streams_(team_, name_));
         if constexpr (gpu::has_kernels)
             register_code<gpu>();
         const yoke_kernel kernel = {obstacle_ ? nullptr : relay<&call::on_gpu>, relay<&call::on_cpu>};
@@ -193,14 +195,15 @@ class call {
     }
 
     /* A function that holds an address may compare it with an item's, as in &x - base. So it gets the items that a GPU
-     * can reach where they are, and not copies. */
+     * can reach where they are, and not copies. Held items that it would change are left for the map to refuse. */
     void bind_sequences() {
         width_ = choose_width();
         for (binding &b : bindings_) {
             const size_t at = static_cast<size_t>(&b - bindings_), bytes = b.items.item_bytes * width_;
             void *const data = const_cast<void *>(b.items.data);
             const bool gpus_reach = (locate(b.items) & YOKE_GPUS_REACH_) != 0;
-            b.is_in_place = gpus_reach && holds_address_ && !obstacle_ && b.how != use::write;
+            b.is_in_place = gpus_reach && holds_address_ && !obstacle_ && b.how != use::write &&
+                            (b.how == use::read || !yoke_is_held(data, count_ * b.items.item_bytes));
             if (b.items.array)
                 bind(at, resident(b));
             else if (bytes > 0 && !b.is_in_place)

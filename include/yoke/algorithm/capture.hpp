@@ -24,6 +24,24 @@ template <class Visit> void visit_unknown_fields(const char *object, size_t byte
     }
 }
 
+/* Whether it is a template, such as an adaptor, that has a marked lambda among its arguments. */
+template <class T> constexpr bool wraps_marked_lambda = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool wraps_marked_lambda<Template<Arguments...>> =
+    (... || (is_marked_lambda<std::remove_cv_t<Arguments>> || wraps_marked_lambda<std::remove_cv_t<Arguments>>));
+
+/* Each copy of a marked lambda has a pointer to host memory of its own, which no GPU follows. */
+template <class T, class Visit> void visit_around_lambdas(const char *object, Visit &found) {
+    const T copy = *reinterpret_cast<const T *>(object);
+    const char *const copied = reinterpret_cast<const char *>(std::addressof(copy));
+    char kept[sizeof(T)];
+    std::memcpy(kept, object, sizeof kept);
+    for (size_t at = 0; at < sizeof kept; at += sizeof(void *))
+        if (word_at(kept + at) != word_at(copied + at))
+            std::memset(kept + at, 0, sizeof(void *));
+    visit_unknown_fields(kept, sizeof kept, alignof(T), found);
+}
+
 template <class T, class = void> struct words_of {
     template <class Visit> static void visit([[maybe_unused]] const char *object, [[maybe_unused]] Visit &found) {
         check_layout<T>();
@@ -32,6 +50,9 @@ template <class T, class = void> struct words_of {
         } else if constexpr (std::is_array_v<T>) {
             for (size_t at = 0; at < sizeof(T); at += sizeof(std::remove_extent_t<T>))
                 words_of<std::remove_cv_t<std::remove_extent_t<T>>>::visit(object + at, found);
+        } else if constexpr (wraps_marked_lambda<T> && alignof(T) >= sizeof(void *) &&
+                             std::is_copy_constructible_v<T>) {
+            visit_around_lambdas<T>(object, found);
         } else if constexpr (has_only_scalars<T>()) {
             for (size_t at = 0; at + sizeof(void *) <= sizeof(T); at++)
                 if (reinterpret_cast<uintptr_t>(word_at(pointer_mask<T>() + at)) == UINTPTR_MAX) {
