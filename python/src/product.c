@@ -22,6 +22,19 @@ bool product_is_direct(const product *p, int operand) {
 
 /* ---- operands that BLAS cannot take ---- */
 
+static size_t bytes_spanned(const product *p, int operand) {
+    const strided *const s = &p->operands[operand];
+    return (size_t)labs(s->member_stride) * (p->count - 1) + (size_t)labs(s->row_stride) * (s->rows - 1) +
+           (size_t)labs(s->column_stride) * (s->columns - 1) + blas_element_bytes(p->type);
+}
+
+bool product_has_repeats(const product *p) {
+    for (int input = BLAS_A; input <= BLAS_B; input++)
+        if (product_bytes(p, input) > size_max(256 * MIB, 2 * bytes_spanned(p, input)) && !product_is_direct(p, input))
+            return true;
+    return false;
+}
+
 __attribute__((always_inline)) static inline void copy_elements(strided to, strided from, size_t members,
                                                                 size_t element) {
     for (size_t member = 0; member < members; member++)

@@ -53,6 +53,9 @@ static inline size_t product_bytes(const product *p, int operand) {
 /* Whether BLAS can take the operand without a copy. */
 bool product_is_direct(const product *p, int operand);
 
+/* Whether an input needs a large copy that mostly repeats its items, as that of a sliding window would. */
+bool product_has_repeats(const product *p);
+
 /* No size may be 0. Returns false, having done nothing, if the host has no room for the copies that it needs. */
 bool product_run(const product *p, yoke_team *team, yoke_status *status);
 

@@ -66,11 +66,15 @@ void product_route(const product *p, product_call *call, void (*in_numpy)(void *
     const double flops = product_flops(p);
     const size_t held = call->held.width ? held_bytes(p, call) : 0;
     const bool is_large = held >= LEAST_HELD_BYTES || flops >= yoke_dropin_least_flops();
-    if (flops > 0 && call->team && (call->is_direct || (held && is_large)) && run_on_own_team(p, call))
+    if (flops == 0 || product_has_repeats(p)) {
+        in_numpy(context);
+        return;
+    }
+    if (call->team && (call->is_direct || (held && is_large)) && run_on_own_team(p, call))
         return;
     if (is_large && !call->team && !held && product_run_symmetric(p, product_route_caller))
         return;
-    if (flops == 0 || call->team || !is_large || (!held && !call->is_direct && is_plain_gemm(p))) {
+    if (call->team || !is_large || (!held && !call->is_direct && is_plain_gemm(p))) {
         in_numpy(context);
         return;
     }

@@ -3,7 +3,6 @@
 A kernel method builds its matrix with them, on one core, and that takes longer than a GPU does to factor it.
 """
 import dataclasses
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ import numpy as np
 from . import _native
 from ._patches import Patches
 from ._solvers import Array, are_usual, assign
+from ._threads import count_cores, run_on_threads
 
 # These release the GIL, and each distance depends only on its own two points.
 METRICS = "euclidean", "sqeuclidean", "cityblock", "chebyshev"
@@ -24,16 +24,10 @@ LEAST, BLOCK = 1 << 22, 1 << 18
 
 def _by_blocks(run: Callable[[int, int], object], rows: int, columns: int) -> bool:
     """Calls run(first, end) for each block. Returns False if there are too few of them, or no threads to be had."""
-    cores, step = len(os.sched_getaffinity(0)), BLOCK // columns + 1
+    cores, step = count_cores(), BLOCK // columns + 1
     if rows * columns < LEAST or cores == 1:
         return False
-    try:
-        from concurrent.futures import ThreadPoolExecutor
-        with ThreadPoolExecutor(cores) as threads:
-            list(threads.map(lambda first: run(first, min(first + step, rows)), range(0, rows, step)))
-    except RuntimeError:
-        return False
-    return True
+    return run_on_threads(lambda first: run(first, min(first + step, rows)), range(0, rows, step), cores)
 
 
 def _condensed(vector: Array, n: int, first: int, end: int) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ Array = NDArray[Any]
 Order = Literal["C", "F"]
 Declined = _native.Declined
 
-# The libraries copy one member at a time. A stack is copied whole, which a broadcast one could not afford.
+# The libraries copy one member at a time. A stack is copied whole, which one that repeats its items could not afford.
 MOST_REPEATED_ELEMENTS = 1 << 27
 
 
@@ -52,9 +52,11 @@ def are_usual(*arrays: object) -> bool:
 
 
 def is_repeated(a: Array) -> bool:
-    """Whether it is a broadcast stack that is too large to copy."""
-    is_broadcast = any(stride == 0 and length > 1 for stride, length in zip(a.strides[:-2], a.shape))
-    return is_broadcast and a.size > MOST_REPEATED_ELEMENTS
+    """Whether it is a stack that is too large to copy, and mostly repeats, as broadcasts and sliding windows do."""
+    if a.size <= MOST_REPEATED_ELEMENTS or math.prod(a.shape[:-2]) == 1:
+        return False
+    spanned = sum(abs(stride) * (length - 1) for stride, length in zip(a.strides, a.shape)) + a.itemsize
+    return a.nbytes > 2 * spanned
 
 
 def is_square(a: Array) -> bool:

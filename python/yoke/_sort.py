@@ -1,13 +1,12 @@
 """sort and argsort. The library sorts contiguous keys in place, so each gets a copy."""
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._threads import count_cores, run_on_threads
 
 _LEAST_KEYS = 1 << 17  # NumPy sorts fewer in about the time of a trip to a GPU
 _START_SECONDS = 0.6  # of CUDA
@@ -25,11 +24,10 @@ def _copy(keys: NDArray[Any], indices: NDArray[np.intp] | None, lane: NDArray[An
         if indices is not None:
             indices[first:end] = np.arange(first, end)
 
-    if len(lane) <= _PIECE:
-        copy_piece(0)
-        return
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 16)) as pool:
-        list(pool.map(copy_piece, range(0, len(lane), _PIECE)))
+    pieces = range(0, len(lane), _PIECE)
+    if len(pieces) <= 1 or not run_on_threads(copy_piece, pieces, min(count_cores(), 16)):
+        for first in pieces:
+            copy_piece(first)
 
 
 def _sort_lane(team: object, lane: NDArray[Any], result: NDArray[Any], wants_indices: bool) -> None:

@@ -150,3 +150,11 @@ def test_worker_processes(python, tmp_path, pool):
                     assert pool.map(work, range(3)) == wanted
     """)
     python(["script.py", pool], gpus=1)
+
+
+def test_the_direct_interface_works_once_the_main_thread_has_ended(python):
+    assert python("""
+        import atexit, numpy as np, yoke
+        keys = np.arange(3 << 20)
+        atexit.register(lambda: print((yoke.sort(keys[::-1]) == keys).all()))
+    """).stdout == "True\n"

@@ -171,3 +171,16 @@ def test_the_cost_rule_starts_no_cuda_for_a_short_stack(python):
         [row] = yoke.report().rows
         assert row.calls == 1 and "too little work so far" in row.reason, row
     """, gpus=1, YOKE_BLAS_MIN_FLOPS=None, OPENBLAS_NUM_THREADS=1)
+
+
+def test_sliding_windows_are_not_copied_whole(python):
+    python("""
+        import re, numpy as np, yoke
+        from numpy.lib.stride_tricks import sliding_window_view
+        from yoke import _solvers
+        yoke.enable()
+        assert (sliding_window_view(np.ones(100_000), 1000) @ np.ones(1000) == 1000).all()
+        assert int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) < 600 << 10
+        stack = sliding_window_view(np.ones((40_000, 80)), (80, 80))
+        assert _solvers.is_repeated(stack) and not _solvers.is_repeated(np.empty(stack.shape))
+    """)
