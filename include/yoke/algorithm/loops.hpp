@@ -49,7 +49,7 @@ YOKE_VECTORISE_ typename Op::value fold_lanes(const yoke_chunk chunk, Source &gi
     local<Source> source = given;
     value totals[parts][lanes];
     for (size_t part = 0; part < parts; part++)
-        for (size_t k = 0; k < lanes; k++)
+        for (size_t k = 0; k < lanes; k++) // NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): it is a number
             totals[part][k] = static_cast<value>(source(chunk, part * length + k));
     for (size_t i = lanes; i < length; i += lanes)
         for (size_t part = 0; part < parts; part++)
@@ -64,7 +64,9 @@ YOKE_VECTORISE_ typename Op::value fold_lanes(const yoke_chunk chunk, Source &gi
 /* Short runs keep rounding errors small, where the operator is the program's own sum. */
 template <class Source, class Op> typename Op::value fold_loop(const yoke_chunk &chunk, Source &source, Op &op) {
     if constexpr (Op::commutes && std::is_arithmetic_v<typename Op::value>) {
-        return fold_lanes(chunk, source, op);
+        /* The compiler vectorises integers by itself, and narrow ones better, since it gives them more lanes. */
+        const bool is_narrow = std::is_integral_v<typename Op::value> && yoke_this_callback_.smallest_input_bytes < 4;
+        return is_narrow ? fold_run(chunk, source, op, 0, chunk.count) : fold_lanes(chunk, source, op);
     } else {
         constexpr size_t run = 512;
         size_t done = (chunk.count - 1) % run + 1;
