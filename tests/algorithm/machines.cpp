@@ -136,16 +136,21 @@ void pinned_memory_behind_a_capture_is_waited_for_and_holds_are_kept() {
     sim_reset(2);
     const yoke::team team("0,1");
     int *const x = static_cast<int *>(yoke_alloc_pinned(team, bytes + sizeof(int))), *const one = x + count;
-    void *const ones = yoke_alloc(team, 0, bytes);
-    yoke::check(yoke_copy(team, ones, ints(count, 1).data(), bytes));
-    CUcontext context;
-    EXPECT(cuDevicePrimaryCtxRetain(&context, 0) == CUDA_SUCCESS && cuCtxSetCurrent(context) == CUDA_SUCCESS);
-    std::fill_n(x, count, 0);
+    const auto count_ones = [&] { return yoke::count_if(team, yoke::indices(9), [x](int i) { return x[i] == 1; }); };
     *one = 1;
-    EXPECT(cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(x), reinterpret_cast<CUdeviceptr>(ones), bytes, nullptr) ==
-           CUDA_SUCCESS);
-    EXPECT(yoke::count_if(team, yoke::indices(count), [x](size_t i) { return x[i] == 1; }) == count);
-    EXPECT(cuCtxSetCurrent(nullptr) == CUDA_SUCCESS && cuDevicePrimaryCtxRelease(0) == CUDA_SUCCESS);
+    for (int round = 0; round < 40; round++) { /* the simulator draws when the copy runs */
+        const int gpu = round % 2;
+        void *const ones = yoke_alloc(team, gpu, bytes);
+        yoke::check(yoke_copy(team, ones, ints(count, 1).data(), bytes));
+        std::fill_n(x, count, 0);
+        EXPECT(count_ones() == 0);
+        CUcontext context;
+        EXPECT(cuDevicePrimaryCtxRetain(&context, gpu) == CUDA_SUCCESS && cuCtxSetCurrent(context) == CUDA_SUCCESS);
+        EXPECT(cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(x), reinterpret_cast<CUdeviceptr>(ones), bytes, nullptr) ==
+               CUDA_SUCCESS);
+        EXPECT(count_ones() == 9);
+        EXPECT(cuCtxSetCurrent(nullptr) == CUDA_SUCCESS && cuDevicePrimaryCtxRelease(gpu) == CUDA_SUCCESS);
+    }
 
     yoke_held *held;
     yoke::check(yoke_hold(team, x, bytes, &held));
