@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _products
+from ._span import span_of
 
 _holds: list["Hold"] = []
 _lock = threading.RLock()
@@ -21,15 +22,6 @@ def _renew_lock() -> None:
 
 
 os.register_at_fork(after_in_child=_renew_lock)
-
-
-def _span_of(a: NDArray[Any]) -> range:
-    """The addresses from its lowest byte to its highest."""
-    start = a.__array_interface__["data"][0]
-    reaches = [(length - 1) * stride for length, stride in zip(a.shape, a.strides)]
-    if a.size == 0:
-        return range(start, start)
-    return range(start + sum(min(r, 0) for r in reaches), start + sum(max(r, 0) for r in reaches) + a.itemsize)
 
 
 def _describe_pages(span: range) -> tuple[bool, bool]:
@@ -71,7 +63,7 @@ class Hold:
     def __init__(self, team: object, array: NDArray[Any]) -> None:
         self.array = array
         self._team = team
-        self._span = _span_of(array)
+        self._span = span_of(array)
         bases = _bases_of(array)
         arrays = [base for base in bases if isinstance(base, np.ndarray)]
         # NumPy resizes no array that has a weak reference, even with refcheck=False.
@@ -122,7 +114,7 @@ def begin(team: object, array: NDArray[Any]) -> Hold:
     """`team` is None for the shared one."""
     if not isinstance(array, np.ndarray):
         raise TypeError(f"only a NumPy array can be held, not a {type(array).__name__}")
-    span = _span_of(array)
+    span = span_of(array)
     with _lock:
         for held in _holds:
             if held.array is array and held._team is team:

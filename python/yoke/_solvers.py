@@ -9,6 +9,7 @@ from numpy.linalg import _umath_linalg
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
+from ._span import span_of
 
 Array = NDArray[Any]
 Order = Literal["C", "F"]
@@ -53,10 +54,7 @@ def are_usual(*arrays: object) -> bool:
 
 def is_repeated(a: Array) -> bool:
     """Whether it is a stack that is too large to copy, and mostly repeats, as broadcasts and sliding windows do."""
-    if a.size <= MOST_REPEATED_ELEMENTS or math.prod(a.shape[:-2]) == 1:
-        return False
-    spanned = sum(abs(stride) * (length - 1) for stride, length in zip(a.strides, a.shape)) + a.itemsize
-    return a.nbytes > 2 * spanned
+    return a.size > MOST_REPEATED_ELEMENTS and math.prod(a.shape[:-2]) > 1 and a.nbytes > 2 * len(span_of(a))
 
 
 def is_square(a: Array) -> bool:
