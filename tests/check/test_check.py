@@ -240,6 +240,10 @@ class NeverClean(CheckTest):
         self.assert_rules(self.check("true"), "incomplete", "no-cuda")
         self.assert_rules(self.check(CALLS, "is_idle"), "incomplete", "no-work")
 
+    def test_the_json_is_whole_with_standard_error_closed(self):
+        self.run_program("sh", "-c", '"$0" check --json found.json true 2>&-', YOKE, status=1)
+        self.assertEqual(json.loads((self.folder / "found.json").read_text())["verdict"], "incomplete")
+
     def test_a_watcher_that_was_taken_out(self):
         document = self.check("env", "-u", "CUDA_INJECTION64_PATH", CASES, "freed",
                               options=["--gpus", "2"], env=ONE_GPU)

@@ -8,8 +8,10 @@
 #include "cli/program.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
@@ -67,9 +69,14 @@ static FILE *open_json(const char *given, const rank_identity *rank) {
     (void)gethostname(host, sizeof host - 1);
     if (rank->size > 1)
         (void)snprintf(path, sizeof path, "%s.%s.%zu", given, host, rank->rank);
-    FILE *const file = fopen(rank->size > 1 ? path : given, "we");
+    const char *const name = rank->size > 1 ? path : given;
+    /* It must not take the number of a standard stream that is closed, or it would get that stream's text. */
+    const int opened = creat(name, DEFFILEMODE);
+    FILE *const file = opened < 0 ? NULL : fdopen(fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     if (!file)
-        refuse_file(rank->size > 1 ? path : given);
+        refuse_file(name);
+    if (opened >= 0)
+        close(opened);
     return file;
 }
 
